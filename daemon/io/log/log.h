@@ -1,0 +1,56 @@
+/*
+ * Copies apps' output from pipes to files.
+ *
+ * The daemon may be killed between any two instructions. The pipes outlive it, so bytes leave a
+ * pipe only once they are in the file.
+ */
+#pragma once
+
+#include "src/config/app_config.h"
+
+#include <uv.h>
+
+/* Where one instance's output goes. Allocated and absolute; `both` is NULL unless asked for. */
+struct log_paths {
+    char *out;
+    char *error;
+    char *both;
+};
+
+struct log_capture;
+
+struct log_hooks {
+    /* Runs a helper in the background and calls `done` when it ends. */
+    void (*run_helper)(char *const argv[], void (*done)(void *data, bool ok), void *data);
+};
+
+/* With `to_stdio`, as in a container, the default paths are /dev/stdout and /dev/stderr. */
+void log_init(uv_loop_t *loop, const struct log_hooks *hooks, bool to_stdio);
+
+void log_paths_resolve(struct log_paths *paths, const struct app_config *config, int id);
+void log_paths_free(struct log_paths *paths);
+/* The app's name as a file name: two names never give the same one. Allocated. */
+char *log_file_stem(const char *app_name);
+
+/*
+ * Starts copying from the read ends `pipes` (stdout, stderr), and takes them over. Creates the
+ * files and their folders. If that fails, `fresh` captures give NULL and leave the pipes alone;
+ * those inherited from the last daemon carry on, and count what they drop in `*dropped`.
+ * `config` and `dropped` must last until log_capture_end().
+ */
+struct log_capture *log_capture_begin(const struct app_config *config, int id, const int pipes[2],
+                                      bool fresh, int64_t *dropped, struct error *error);
+/* Copies what is in the pipes now, an unfinished last line too. */
+void log_capture_flush(struct log_capture *capture);
+/* Adds text to the stdout log as if the app had written it. */
+void log_capture_add(struct log_capture *capture, const char *text, size_t size);
+/* Flushes, and adds the last lines that this capture got on stderr, or else on stdout. */
+void log_capture_last_lines(struct log_capture *capture, size_t most, struct strlist *lines);
+/* Flushes and frees. Pipes that still have a writer (treekill off) are copied until they end. */
+void log_capture_end(struct log_capture *capture);
+
+/* Reopens every file by its path, the daemon's log too. */
+void log_reopen_all(void);
+bool log_truncate(const char *path, struct error *error);
+/* Whether pm writes this path, or made it by rotating one. */
+bool log_is_own_file(const char *path);

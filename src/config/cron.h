@@ -1,0 +1,10 @@
+/* Cron expressions of five fields, or six with seconds first, in local time. */
+#pragma once
+
+#include "src/base/error.h"
+
+#include <time.h>
+
+bool cron_check(const char *expression, struct error *error);
+/* The first time later than `after` that matches, or -1 if there is none. */
+time_t cron_next(const char *expression, time_t after);
