@@ -24,5 +24,22 @@ PKG_CHECK_MODULES([MHD], [libmicrohttpd])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash is required])])
 
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [CFLAGS="$CFLAGS -Werror"])
+
+dnl Needs clang: gcc has no libFuzzer, and beside ASan its UBSan ignores log_path.
+AC_ARG_ENABLE([sanitizers],
+  [AS_HELP_STRING([--enable-sanitizers], [build with ASan, UBSan and libFuzzer (needs CC=clang)])])
+AS_IF([test "$enable_sanitizers" = yes], [
+  CFLAGS="$CFLAGS -O1 -fno-omit-frame-pointer -fno-sanitize-recover=all"
+  CFLAGS="$CFLAGS -fsanitize=address,undefined,fuzzer-no-link"
+  AC_LINK_IFELSE([AC_LANG_PROGRAM()], [],
+    [AC_MSG_ERROR([--enable-sanitizers needs CC=clang and its runtime (libclang-rt-dev)])])
+])
+AM_CONDITIONAL([SANITIZERS], [test "$enable_sanitizers" = yes])
+
+dnl Automake cannot read a wildcard in TESTS, but leaves a substitution alone.
+AC_SUBST([HIDDEN_E2E_TESTS], ['$(E2E_TESTS)'])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
