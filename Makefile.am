@@ -6,6 +6,7 @@ AM_CPPFLAGS = -include config.h -I$(top_srcdir) $(UV_CFLAGS) $(JANSSON_CFLAGS) \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DHELPERS_FROM_BINDIR='"$(helper_path)"'
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes
 AM_LDFLAGS = -Wl,--as-needed
+ARFLAGS = cr
 
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =

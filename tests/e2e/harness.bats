@@ -29,7 +29,8 @@ bats_load_library pm.bash
     (cd / && setsid -f sleep 60 3>&-)
     env -i setsid -f sleep 60 3>&-
     cd /
-    assert_equal "$(test_processes | wc -l)" 2
+    pids=$(test_processes)
+    assert_equal "$(wc -l <<<"$pids")" 2
     wait_until kill_test_processes
 }
 

@@ -72,7 +72,7 @@ no_test_processes() {
 kill_test_processes() {
     local pids
     mapfile -t pids < <(test_processes)
-    ((${#pids[@]} == 0)) && return
+    ((${#pids[@]} == 0)) && return 0
     kill -KILL "${pids[@]}" 2>/dev/null
     return 1
 }
@@ -107,14 +107,14 @@ not() {
 
 # assert_equal ACTUAL EXPECTED
 assert_equal() {
-    [[ $1 == "$2" ]] && return
+    [[ $1 == "$2" ]] && return 0
     printf 'expected: %s\nactual:   %s\n' "$2" "$1" >&2
     return 1
 }
 
 # assert_contains TEXT PART
 assert_contains() {
-    [[ $1 == *"$2"* ]] && return
+    [[ $1 == *"$2"* ]] && return 0
     printf 'missing: %s\nin:      %s\n' "$2" "$1" >&2
     return 1
 }
