@@ -16,7 +16,7 @@ noinst_LIBRARIES =
 check_PROGRAMS =
 dist_man_MANS =
 TESTS =
-EXTRA_DIST = README.md
+EXTRA_DIST = README.md LICENSE docs .ci .clang-format .clang-tidy
 CLEANFILES =
 
 include src/local.am

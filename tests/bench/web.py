@@ -1,0 +1,51 @@
+"""HTTP clients, for servers on loopback."""
+
+import random
+import re
+import socket
+import subprocess
+from http.client import HTTPConnection
+
+
+def free_port():
+    """Below the range of outgoing connections."""
+    while True:
+        port = random.randrange(10000, 32000)
+        with socket.socket() as probe:
+            try:
+                probe.bind(("127.0.0.1", port))
+                return port
+            except OSError:
+                continue
+
+
+def connect(port):
+    connection = HTTPConnection("127.0.0.1", port, timeout=60)
+    connection.connect()
+    return connection
+
+
+def ask(connection, path="/"):
+    connection.request("GET", path)
+    return connection.getresponse().read()
+
+
+def get(port, path="/"):
+    """The body, over a new connection."""
+    connection = connect(port)
+    try:
+        return ask(connection, path)
+    finally:
+        connection.close()
+
+
+def wrk(port, seconds, new_connections=False, connections=32, path="/"):
+    """The requests that were answered, and how many a second. Any failure is an error."""
+    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "10s"]
+    if new_connections:
+        command += ["-H", "Connection: close"]
+    output = subprocess.check_output([*command, f"http://127.0.0.1:{port}{path}"], text=True)
+    if "Socket errors" in output or "Non-2xx" in output:
+        raise RuntimeError(output)
+    total = re.search(r"(\d+) requests in", output)[1]
+    return int(total), float(re.search(r"Requests/sec:\s*(\S+)", output)[1])
