@@ -124,7 +124,7 @@ json_t *spec_normalize(const json_t *app, const char *caller_folder, struct strl
 /* The same for some keys laid over an existing spec, as `pm restart NAME --time` does. */
 json_t *spec_overlay(const json_t *spec, const json_t *changes, const char *caller_folder,
                      struct strlist *errors, struct strlist *warnings);
-/* Adds the keys whose effective values differ. */
+/* Adds the keys whose effective values differ, other than config_file. */
 void spec_changed_keys(const json_t *before, const json_t *after, struct strlist *keys);
 
 void app_config_load(struct app_config *config, const json_t *spec);

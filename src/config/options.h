@@ -3,13 +3,14 @@
 
 #include "src/base/json.h"
 
+/* In runs, by how struct app_config holds them: truth values, numbers, strings, lists, objects. */
 enum option_type {
     OPTION_BOOL,
     OPTION_TRISTATE,
+    OPTION_CHOICE,  /* one of the words of `argument`; held as an enum */
     OPTION_INTEGER, /* from `least` to `most` */
     OPTION_DURATION,
     OPTION_SIZE,
-    OPTION_CHOICE, /* one of the words of `argument`; stored as an enum */
     OPTION_SIGNAL,
     OPTION_UMASK,
     OPTION_INSTANCES,
@@ -46,7 +47,7 @@ struct app_option {
     const char *fallback; /* the default, as a user would write it */
     int64_t unset;        /* a number's value when there is no default */
     int64_t least, most;
-    const char *help;
+    const char *help; /* of the --no- flag, if the default is true */
 };
 
 extern const struct app_option app_options[];
