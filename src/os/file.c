@@ -56,3 +56,14 @@ bool folder_create(const char *path, mode_t mode)
     AUTO_FREE char *parent = xstrndup(path, slash - path);
     return folder_create(parent, mode) && (mkdir(path, mode) == 0 || errno == EEXIST);
 }
+
+bool file_is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+void file_copy_access(int fd, const struct stat *model)
+{
+    UNUSED int refused = fchown(fd, model->st_uid, model->st_gid);
+    fchmod(fd, model->st_mode & ACCESSPERMS);
+}

@@ -4,7 +4,7 @@
 #include "src/base/buf.h"
 
 #include <stdbool.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 /* Closes the descriptor when it goes out of scope. */
 #define AUTO_CLOSE __attribute__((cleanup(fd_close)))
@@ -17,3 +17,6 @@ bool fd_write_all(int fd, const void *bytes, size_t size);
 bool file_read(const char *path, struct buf *out, size_t limit);
 /* Like mkdir -p. */
 bool folder_create(const char *path, mode_t mode);
+bool file_is_same(const struct stat *a, const struct stat *b);
+/* Gives the file the mode of `model`, and its owner and group where that is allowed. */
+void file_copy_access(int fd, const struct stat *model);

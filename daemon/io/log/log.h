@@ -40,7 +40,10 @@ char *log_file_stem(const char *app_name);
  */
 struct log_capture *log_capture_begin(const struct app_config *config, int id, const int pipes[2],
                                       bool fresh, int64_t *dropped, struct error *error);
-/* Copies what is in the pipes now, an unfinished last line too. */
+/*
+ * Copies what is in the pipes now, an unfinished last line too. Not for a handover to the next
+ * daemon, which finishes that line.
+ */
 void log_capture_flush(struct log_capture *capture);
 /* Adds text to the stdout log as if the app had written it. */
 void log_capture_add(struct log_capture *capture, const char *text, size_t size);
@@ -48,6 +51,8 @@ void log_capture_add(struct log_capture *capture, const char *text, size_t size)
 void log_capture_last_lines(struct log_capture *capture, size_t most, struct strlist *lines);
 /* Flushes and frees. Pipes that still have a writer (treekill off) are copied until they end. */
 void log_capture_end(struct log_capture *capture);
+/* Before the daemon exits for good: waits for slow readers of devices, while they keep reading. */
+void log_finish(void);
 
 /* Reopens every file by its path, the daemon's log too. */
 void log_reopen_all(void);
