@@ -8,6 +8,7 @@ struct config_request {
     const char *env_name;    /* --env, or NULL */
     const char *only;        /* --only: names separated by commas or spaces, or NULL */
     const json_t *overrides; /* from app_flag_apply(), laid over every app; or NULL */
+    bool without_environment; /* JavaScript finds process.env empty, and cannot add to it */
 };
 
 /* Whether this argument is "-" or is named like a config file. It need not exist. */
