@@ -5,6 +5,7 @@
 #include "src/base/text.h"
 #include "src/config/app_config.h"
 #include "src/config/config_text.h"
+#include "src/config/convert.h"
 #include "src/config/ini_file.h"
 #include "src/config/spec_list.h"
 #include "src/os/path.h"
@@ -139,8 +140,8 @@ static bool read_text(const struct load *load, struct buf *text, struct error *e
 {
     const char *path = load->request->path;
     if (load->identity && format_of_name(path) == FORMAT_NONE)
-        return fail(error,
-                    "%s: a config file's name ends in .ini, .json, .yml, .yaml or .config.js", path);
+        return fail(
+            error, "%s: a config file's name ends in .ini, .json, .yml, .yaml or .config.js", path);
     if (!(load->identity ? config_text_read(path, text, error)
                          : config_text_read_fd(STDIN_FILENO, load->label, text, error)))
         return false;
@@ -185,7 +186,8 @@ static void settle_folders(const struct load *load, json_t *specs, const json_t 
     AUTO_FREE char *folder = path_parent(load->identity);
     for (size_t i = 0; i < json_array_size(specs); i++) {
         json_t *spec = json_array_get(specs, i);
-        if (!text_equal(folder, load->caller_folder) && presence(spec) < 2) {
+        if (!load->request->folder && !text_equal(folder, load->caller_folder) &&
+            presence(spec) < 2) {
             json_auto_t *other = spec_normalize(json_array_get(apps, i), folder, NULL, NULL);
             if (other && presence(other) > presence(spec))
                 json_put_str(spec, "cwd", json_get_str(other, "cwd"));
@@ -229,16 +231,9 @@ static void keep_only(const struct load *load, json_t *specs, const json_t *apps
 
 static void apply_overrides(const struct load *load, json_t *specs)
 {
-    /* PM2 ignores these two beside a file, and deploy scripts do pass them. */
-    static const char *const ignored[] = {"name", "instances"};
-    json_auto_t *overrides = json_copy((json_t *)load->request->overrides);
-    for (size_t i = 0; i < COUNT_OF(ignored); i++)
-        if (json_object_del(overrides, ignored[i]) == 0)
-            strlist_add_owned(load->warnings, xasprintf("--%s is ignored; set %s in %s", ignored[i],
-                                                        ignored[i], load->label));
     for (size_t i = 0; i < json_array_size(specs); i++) {
-        json_t *spec = spec_overlay(json_array_get(specs, i), overrides, load->caller_folder,
-                                    load->errors, load->warnings);
+        json_t *spec = spec_overlay(json_array_get(specs, i), load->request->overrides,
+                                    load->caller_folder, load->errors, load->warnings);
         if (spec)
             json_array_set_new(specs, i, spec);
     }
@@ -249,7 +244,9 @@ json_t *config_file_load(const struct config_request *request, struct strlist *e
 {
     size_t earlier_errors = errors->count;
     bool from_stdin = text_equal(request->path, "-");
-    AUTO_FREE char *current = path_current();
+    AUTO_FREE char *current = request->folder ? xstrdup(request->folder) : path_current();
+    if (request->folder)
+        convert_set_home(request->folder);
     AUTO_FREE char *identity = from_stdin ? NULL : config_file_identity(request->path);
     struct load load = {.request = request,
                         .label = from_stdin ? "standard input" : request->path,

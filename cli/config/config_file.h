@@ -4,10 +4,11 @@
 #include "src/base/json.h"
 
 struct config_request {
-    const char *path;        /* as typed; "-" is standard input */
-    const char *env_name;    /* --env, or NULL */
-    const char *only;        /* --only: names separated by commas or spaces, or NULL */
-    const json_t *overrides; /* from app_flag_apply(), laid over every app; or NULL */
+    const char *path;         /* as typed; "-" is standard input */
+    const char *env_name;     /* --env, or NULL */
+    const char *only;         /* --only: names separated by commas or spaces, or NULL */
+    const json_t *overrides;  /* from app_flag_apply(), laid over every app; or NULL */
+    const char *folder;       /* for another machine: where relative paths and ~ start. Else NULL */
     bool without_environment; /* JavaScript finds process.env empty, and cannot add to it */
 };
 

@@ -89,7 +89,8 @@ static json_t *read_alias(struct loader *loader)
     const char *name = (const char *)loader->event.data.alias.anchor;
     const json_t *anchor = json_object_get(loader->anchors, name);
     if (!anchor) {
-        fail(loader->error, "*%.40s has no anchor before it; quote a value that starts with *", name);
+        fail(loader->error, "*%.40s has no anchor before it; quote a value that starts with *",
+             name);
         return NULL;
     }
     loader->expanded += json_integer_value(json_array_get(anchor, 1));

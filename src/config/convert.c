@@ -14,6 +14,8 @@
 #include <string.h>
 #include <unistd.h>
 
+static const char *chosen_home;
+
 char *convert_to_text(const json_t *value)
 {
     if (json_is_string(value))
@@ -52,11 +54,16 @@ json_t *convert_mismatch(struct error *error, const char *what, const json_t *va
     return NULL;
 }
 
+void convert_set_home(const char *folder)
+{
+    chosen_home = folder;
+}
+
 json_t *convert_path(const char *path)
 {
     if (path[0] != '~' || (path[1] != '/' && path[1] != '\0'))
         return json_text(path);
-    const char *home = getenv("HOME");
+    const char *home = chosen_home ? chosen_home : getenv("HOME");
     if (!home || *home != '/') {
         const struct passwd *user = getpwuid(geteuid());
         home = user ? user->pw_dir : "/";

@@ -11,6 +11,8 @@ bool convert_to_bool(const json_t *value, bool *truth);
 json_t *convert_mismatch(struct error *error, const char *what, const json_t *value);
 /* A string with a leading ~ expanded. */
 json_t *convert_path(const char *path);
+/* What ~ stands for from now on, in place of this user's home. `folder` must last. */
+void convert_set_home(const char *folder);
 
 json_t *convert_list(const struct app_option *option, const json_t *value, struct error *error);
 json_t *convert_env(const json_t *value, struct error *error);
