@@ -10,6 +10,13 @@ bool text_equal(const char *a, const char *b)
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+bool text_among(const char *text, const char *const *list)
+{
+    while (*list && !text_equal(text, *list))
+        list++;
+    return *list != NULL;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -7,6 +7,8 @@
 
 /* NULL equals only NULL. */
 bool text_equal(const char *a, const char *b);
+/* Whether `text` is in `list`, which ends in NULL. */
+bool text_among(const char *text, const char *const *list);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 /* The whole of `text` as a decimal integer. */

@@ -13,6 +13,7 @@ enum runtime {
 struct launch {
     char *program; /* for execve() */
     struct strlist argv;
+    char *folder; /* where to run it, if a `cd` or a package manager leaves `cwd`; or NULL */
     enum runtime runtime;
     bool cluster; /* Node or Bun that shares its port among the instances */
     /* A shell command to run once per start or reload, before the instances; or NULL. */
