@@ -8,3 +8,5 @@ char *path_join(const char *base, const char *path);
 char *path_parent(const char *path);
 /* Points into `path`. */
 const char *path_name(const char *path);
+/* The rest of `path` below `folder`: "" for the folder itself, NULL if it lies outside. */
+const char *path_below(const char *folder, const char *path);

@@ -63,14 +63,6 @@ void glob_free(struct glob *glob)
     strlist_free(&glob->parts);
 }
 
-const char *path_below(const char *folder, const char *path)
-{
-    size_t length = text_equal(folder, "/") ? 0 : strlen(folder);
-    if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
-        return NULL;
-    return path + length + (path[length] == '/');
-}
-
 static const char *skip_part(const char *path)
 {
     path += strcspn(path, "/");

@@ -21,6 +21,3 @@ void glob_expand_braces(const char *pattern, struct strlist *patterns);
 void glob_init(struct glob *glob, const char *folder, const char *pattern);
 void glob_free(struct glob *glob);
 enum glob_match glob_match(const struct glob *glob, const char *path);
-
-/* The rest of `path` below `folder`: "" for the folder itself, NULL if it lies outside. */
-const char *path_below(const char *folder, const char *path);

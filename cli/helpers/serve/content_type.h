@@ -1,0 +1,4 @@
+#pragma once
+
+/* By the file name's extension. */
+const char *content_type(const char *path);
