@@ -4,6 +4,7 @@
 #include "cli/flag_set.h"
 #include "cli/output/output.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define PAGE_WIDTH 80
@@ -39,7 +40,7 @@ static void add_flag(struct buf *out, const struct known_flag *known)
     bool bracketed = known->app && known->takes == FLAG_VALUE_OPTIONAL;
     if (flag->value)
         buf_printf(&term, " %s%s%s", bracketed ? "[" : "", flag->value, bracketed ? "]" : "");
-    buf_printf(&text, "%s%s", known->app && known->app->negated ? "Turn off: " : "", flag->help);
+    buf_printf(&text, "%c%s", toupper((unsigned char)*flag->help), flag->help + 1);
     if (known->app && flag->value && known->app->option->fallback)
         buf_printf(&text, " (%s)", known->app->option->fallback);
     add_entry(out, term.data, FLAG_COLUMN, text.data);
