@@ -22,6 +22,8 @@ static json_t *server_variables(const struct invocation *call, int64_t port)
     json_put_str(variables, "PM2_SERVE_PATH", path);
     json_put_str(variables, "PM2_SERVE_PORT", format_int(port).text);
     json_put_str(variables, "PM2_SERVE_SPA", flag_given(call, "spa") ? "true" : "false");
+    json_put_str(variables, "PM2_SERVE_FTP", flag_given(call, "ftp") ? "true" : "false");
+    json_put_str(variables, "PM2_SERVE_DOTFILES", flag_given(call, "dotfiles") ? "true" : "false");
     const char *user = flag_text(call, "basic-auth-username");
     json_put_str(variables, "PM2_SERVE_BASIC_AUTH", user ? "true" : "false");
     json_put_str(variables, "PM2_SERVE_BASIC_AUTH_USERNAME", user);
@@ -55,6 +57,8 @@ static int run_serve(struct invocation *call)
 
 static const struct flag flags[] = {
     {"spa", 0, NULL, "Answer unknown paths with index.html"},
+    {"ftp", 0, NULL, "List the files of a folder that has no index.html"},
+    {"dotfiles", 0, NULL, "Serve names that start with a dot too"},
     {"basic-auth-username", 0, "NAME", "Ask for this user name"},
     {"basic-auth-password", 0, "PASSWORD", "And for this password"},
     {"force", 'f', NULL, "Replace a running server of the same name"},

@@ -29,12 +29,16 @@ static json_t *file_overrides(const struct invocation *call)
 
 static bool read_file(struct targets *targets, const struct invocation *call, const char *path)
 {
+    const struct client *far = session_host(call) ? session_client(call) : NULL;
+    if (session_host(call) && !far)
+        return false;
     json_auto_t *overrides = file_overrides(call);
     struct config_request request = {
         .path = path,
         .env_name = flag_text(call, "env"),
         .only = flag_text(call, "only"),
         .overrides = overrides,
+        .folder = far ? client_remote_folder(far) : NULL,
     };
     AUTO_STRLIST struct strlist errors = {0}, warnings = {0};
     json_auto_t *apps = config_file_load(&request, &errors, &warnings);

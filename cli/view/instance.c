@@ -104,7 +104,7 @@ const struct instance_field instance_fields[] = {
     {{"namespace", .optional = true, .cut_to = 9, .drop_order = 2}, "namespace", show_namespace},
     {{"mode", .drop_order = 1}, "mode", show_plain},
     {{"pid", .right_aligned = true, .drop_order = 3}, "pid", show_plain},
-    {{"status", .cut_to = 9}, "status", show_state},
+    {{.title = "status"}, "status", show_state},
     {{"health", .optional = true, .drop_order = 8}, "health", show_state},
     {{"restarts", .right_aligned = true, .drop_order = 10}, "restarts", show_plain},
     {{"uptime", .right_aligned = true, .drop_order = 5}, "uptime", show_duration},
