@@ -36,10 +36,8 @@ struct client {
 static void disconnect(struct client *client)
 {
     fd_close(&client->fd);
-    if (client->ssh > 0) {
-        kill(client->ssh, SIGTERM);
+    if (client->ssh > 0)
         waitpid(client->ssh, NULL, 0);
-    }
     buf_clear(&client->input);
     client->taken = client->scanned = 0;
     client->ssh = 0;
@@ -47,6 +45,9 @@ static void disconnect(struct client *client)
 
 static bool fail_silent(struct client *client, struct reply *reply)
 {
+    /* Only then: ssh ends by itself otherwise, and other sessions may be sharing its connection. */
+    if (client->ssh > 0)
+        kill(client->ssh, SIGTERM);
     disconnect(client);
     return reply_fail(reply, CLIENT_SILENT,
                       "the daemon has not answered for %g s; if it was stopped with SIGSTOP, "

@@ -1,4 +1,5 @@
 /* jlist and prettylist. */
+#include "cli/json_arena.h"
 #include "cli/output/output.h"
 #include "cli/session.h"
 #include "cli/view/pm2_shape.h"
@@ -51,6 +52,7 @@ static json_t *fetch_processes(const struct invocation *call)
 
 static int print_processes(const struct invocation *call, bool as_json)
 {
+    json_arena_begin();
     json_auto_t *processes = fetch_processes(call);
     if (!processes)
         return EXIT_FAILED;

@@ -1,3 +1,4 @@
+#include "cli/json_arena.h"
 #include "cli/output/output.h"
 #include "cli/session.h"
 #include "cli/view/instance_table.h"
@@ -46,6 +47,7 @@ static int run_list(struct invocation *call)
     struct error error;
     if (order && !instances_sort(NULL, order, &error))
         return output_misuse("%s", error.text);
+    json_arena_begin();
     bool several = call->hosts.count > 1, complete = true;
     json_auto_t *instances =
         several ? json_array() : session_call(call, "list", session_targets(call, 0));
