@@ -1,0 +1,89 @@
+#include "daemon/helpers/relay/backends.h"
+
+#include <stdlib.h>
+
+static struct backend *find_or_add(struct backends *backends, json_int_t number)
+{
+    if (number < 1 || number > UINT16_MAX)
+        return NULL;
+    int port = (int)number;
+    struct backend *backend;
+    HASH_FIND_INT(backends->by_port, &port, backend);
+    if (!backend) {
+        backend = xcalloc(1, sizeof *backend);
+        backend->port = port;
+        HASH_ADD_INT(backends->by_port, port, backend);
+    }
+    return backend;
+}
+
+void backends_update(struct backends *backends, const json_t *serving, const json_t *draining)
+{
+    struct backend *backend;
+    struct backend *next;
+    HASH_ITER (hh, backends->by_port, backend, next)
+        backend->serving = backend->draining = false;
+    size_t i;
+    const json_t *item;
+    json_array_foreach (serving, i, item) {
+        backend = find_or_add(backends, json_get_int(item, "port", 0));
+        if (backend) {
+            backend->serving = true;
+            backend->index = json_get_int(item, "index", 0);
+        }
+    }
+    json_array_foreach (draining, i, item) {
+        backend = find_or_add(backends, json_integer_value(item));
+        if (backend) {
+            backend->serving = false;
+            backend->draining = true;
+        }
+    }
+    backends->serving_count = 0;
+    HASH_ITER (hh, backends->by_port, backend, next) {
+        backends->serving_count += backend->serving;
+        if (!backend->serving && !backend->draining && backend->connections == 0) {
+            HASH_DEL(backends->by_port, backend);
+            free(backend);
+        }
+    }
+}
+
+/* Rendezvous hashing, with SplitMix64: when an instance leaves, only its own clients move. */
+static uint64_t affinity(const struct backend *backend, uint64_t client_hash)
+{
+    uint64_t mixed = client_hash + (uint64_t)backend->index * 0x9E3779B97F4A7C15U;
+    mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9U;
+    mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EBU;
+    return mixed ^ (mixed >> 31);
+}
+
+static bool is_better(const struct backend *a, const struct backend *b, const uint64_t *client_hash)
+{
+    if (client_hash)
+        return affinity(a, *client_hash) > affinity(b, *client_hash);
+    return a->connections != b->connections ? a->connections < b->connections
+                                            : a->last_turn < b->last_turn;
+}
+
+struct backend *backends_choose(struct backends *backends, const uint64_t *client_hash, int64_t now)
+{
+    struct backend *best = NULL;
+    for (struct backend *backend = backends->by_port; backend; backend = backend->hh.next)
+        if (backend->serving && backend->avoid_until <= now &&
+            (!best || is_better(backend, best, client_hash)))
+            best = backend;
+    if (best)
+        best->last_turn = ++backends->turn;
+    return best;
+}
+
+void backends_free(struct backends *backends)
+{
+    struct backend *backend = backends->by_port;
+    HASH_CLEAR(hh, backends->by_port);
+    for (struct backend *next; backend; backend = next) {
+        next = backend->hh.next;
+        free(backend);
+    }
+}
