@@ -89,10 +89,10 @@ static void read_shebang(const char *text, struct strlist *words)
 }
 
 /* node@20 is the newest Node 20 that nvm has installed. */
-static char *find_in_nvm(const struct invocation *call, const char *version)
+static char *find_in_nvm(const struct draft *draft, const char *version)
 {
-    const char *nvm = invocation_get(call, "NVM_DIR");
-    const char *home = invocation_get(call, "HOME");
+    const char *nvm = draft_get(draft, "NVM_DIR");
+    const char *home = draft_get(draft, "HOME");
     AUTO_FREE char *root = nvm ? xstrdup(nvm) : path_join(home ? home : "/", ".nvm");
     AUTO_FREE char *pattern =
         xasprintf("%s/versions/node/v%s{,.*}/bin/node", root, version + (*version == 'v'));
@@ -107,18 +107,18 @@ static char *find_in_nvm(const struct invocation *call, const char *version)
     return path;
 }
 
-static char *find_interpreter(const struct invocation *call, const char *name)
+static char *find_interpreter(const struct draft *draft, const char *name)
 {
     if (text_starts_with(name, "node@"))
-        return find_in_nvm(call, name + strlen("node@"));
-    return invocation_find(call, name);
+        return find_in_nvm(draft, name + strlen("node@"));
+    return draft_find(draft, name);
 }
 
-static bool prepend(struct invocation *call, const char *interpreter, char **name)
+static bool prepend(struct draft *draft, const char *interpreter, char **name)
 {
-    AUTO_FREE char *path = find_interpreter(call, interpreter);
+    AUTO_FREE char *path = find_interpreter(draft, interpreter);
     if (path) {
-        invocation_insert(call, 0, path);
+        draft_insert(draft, 0, path);
         *name = xstrdup(interpreter);
     }
     return path;
@@ -132,22 +132,22 @@ static char *text_between(const char *text, const char *before, const char *afte
 }
 
 /* Where npm puts a link, pnpm writes a shell script that sets NODE_PATH and runs Node. */
-static bool replace_shim(struct invocation *call, const struct file_head *head)
+static bool replace_shim(struct draft *draft, const struct file_head *head)
 {
     const char *last = strstr(head->text, "basedir=$(") ? strstr(head->text, "exec node ") : NULL;
     AUTO_FREE char *target = last ? text_between(last, "\"$basedir/", "\" \"$@\"") : NULL;
     if (!target)
         return false;
     AUTO_FREE char *modules = text_between(head->text, "export NODE_PATH=\"", "\"");
-    const char *inherited = invocation_get(call, "NODE_PATH");
+    const char *inherited = draft_get(draft, "NODE_PATH");
     if (modules) {
         AUTO_FREE char *joined =
             xasprintf("%s%s%s", modules, inherited ? ":" : "", inherited ? inherited : "");
-        invocation_set(call, "NODE_PATH", joined);
+        draft_set(draft, "NODE_PATH", joined);
     }
-    AUTO_FREE char *folder = path_parent(invocation_word(call, 0));
+    AUTO_FREE char *folder = path_parent(draft_word(draft, 0));
     AUTO_FREE char *script = path_join(folder, target);
-    invocation_replace(call, 0, script);
+    draft_replace(draft, 0, script);
     return true;
 }
 
@@ -160,22 +160,22 @@ static bool fail_missing(struct error *error, const char *interpreter, const cha
                                                          : "is not on PATH");
 }
 
-static bool prepend_inferred(struct invocation *call, const struct file_head *head, char **name,
+static bool prepend_inferred(struct draft *draft, const struct file_head *head, char **name,
                              struct error *error)
 {
-    const char *script = invocation_word(call, 0);
+    const char *script = draft_word(draft, 0);
     AUTO_STRLIST struct strlist shebang = {0};
     read_shebang(head->text, &shebang);
-    if (shebang.count > 0 && prepend(call, shebang.items[0], name)) {
+    if (shebang.count > 0 && prepend(draft, shebang.items[0], name)) {
         for (size_t i = 1; i < shebang.count; i++)
-            invocation_insert(call, i, shebang.items[i]);
+            draft_insert(draft, i, shebang.items[i]);
         return true;
     }
     /* A shebang that is wrong for this machine does not matter to PM2, which reads none. */
     const struct language *language = language_of(script);
     if (shebang.count == 0 || *language->extension)
         for (const char *const *each = language->interpreters; *each; each++)
-            if (prepend(call, *each, name))
+            if (prepend(draft, *each, name))
                 return true;
     return fail_missing(error, shebang.count ? shebang.items[0] : language->interpreters[0],
                         script);
@@ -187,10 +187,10 @@ static bool is_binary(const struct file_head *head, const char *path)
            !*language_of(path)->extension;
 }
 
-bool interpreter_prepend(struct invocation *call, const struct file_head *head, const char *chosen,
+bool interpreter_prepend(struct draft *draft, const struct file_head *head, const char *chosen,
                          const json_t *flags, char **name, struct error *error)
 {
-    const char *script = invocation_word(call, 0);
+    const char *script = draft_word(draft, 0);
     if (text_equal(chosen, "none") || (!chosen && is_binary(head, script))) {
         if (access(script, X_OK) != 0)
             return fail(error, "%s is not executable; run chmod +x on it, or set `interpreter`",
@@ -198,13 +198,13 @@ bool interpreter_prepend(struct invocation *call, const struct file_head *head, 
         *name = xstrdup("none");
         return true;
     }
-    if ((!chosen || tool_is_node(chosen)) && replace_shim(call, head) && !chosen)
+    if ((!chosen || tool_is_node(chosen)) && replace_shim(draft, head) && !chosen)
         chosen = "node";
-    size_t from_script = call->words.count;
-    if (chosen && !prepend(call, chosen, name))
-        return fail_missing(error, chosen, invocation_word(call, 0));
-    if (!chosen && !prepend_inferred(call, head, name, error))
+    size_t from_script = draft->words.count;
+    if (chosen && !prepend(draft, chosen, name))
+        return fail_missing(error, chosen, draft_word(draft, 0));
+    if (!chosen && !prepend_inferred(draft, head, name, error))
         return false;
-    invocation_insert_all(call, call->words.count - from_script, flags);
+    draft_insert_all(draft, draft->words.count - from_script, flags);
     return true;
 }

@@ -15,14 +15,14 @@ static bool wants_cluster(const struct app_config *config)
            (config->instances_given && !text_equal(config->interpreter, "none"));
 }
 
-static void take_invocation(struct launch *launch, struct invocation *call)
+static void take_draft(struct launch *launch, struct draft *draft)
 {
-    launch->program = xstrdup(invocation_word(call, 0));
-    launch->argv = call->words;
-    call->words = (struct strlist){0};
-    launch->variables = json_incref(call->variables);
-    if (!text_equal(invocation_folder(call), call->config->cwd))
-        launch->folder = xstrdup(call->folder);
+    launch->program = xstrdup(draft_word(draft, 0));
+    launch->argv = draft->words;
+    draft->words = (struct strlist){0};
+    launch->variables = json_incref(draft->variables);
+    if (!text_equal(draft_folder(draft), draft->config->cwd))
+        launch->folder = xstrdup(draft->folder);
 }
 
 static void take_trail(struct launch *launch, struct trail *trail)
@@ -30,21 +30,20 @@ static void take_trail(struct launch *launch, struct trail *trail)
     launch->setup = trail_setup_command(trail);
     launch->cluster = true;
     if (trail->arrived) {
-        launch->runtime =
-            tool_is_bun(invocation_word(&trail->call, 0)) ? RUNTIME_BUN : RUNTIME_NODE;
+        launch->runtime = tool_is_bun(draft_word(&trail->draft, 0)) ? RUNTIME_BUN : RUNTIME_NODE;
     } else {
         /* If the setup does not install the command, this fails and says so. */
-        invocation_insert(&trail->call, 0, "/usr/bin/env");
+        draft_insert(&trail->draft, 0, "/usr/bin/env");
         launch->runtime = RUNTIME_SCRIPT;
     }
-    take_invocation(launch, &trail->call);
+    take_draft(launch, &trail->draft);
 }
 
 /* For an app whose server pm cannot make a cluster worker. */
 static bool may_run_plainly(const struct launch *launch, const struct trail *trail,
                             struct error *error)
 {
-    const struct app_config *config = trail->call.config;
+    const struct app_config *config = trail->draft.config;
     bool refused = trail->javascript
                        ? app_config_instance_count(config) > 1
                        : config->exec_mode == EXEC_MODE_CLUSTER && !plain_is_file_server(launch);
@@ -56,15 +55,15 @@ static bool may_run_plainly(const struct launch *launch, const struct trail *tra
                 trail->obstacle.text);
 }
 
-static bool resolve_cluster(struct launch *launch, struct invocation *plain, struct error *error)
+static bool resolve_cluster(struct launch *launch, struct draft *plain, struct error *error)
 {
     struct trail trail = {0};
-    invocation_copy(&trail.call, plain);
+    draft_copy(&trail.draft, plain);
     bool resolved = true;
     if (trail_follow(&trail))
         take_trail(launch, &trail);
     else if (may_run_plainly(launch, &trail, error))
-        take_invocation(launch, plain);
+        take_draft(launch, plain);
     else
         resolved = false;
     trail_free(&trail);
@@ -75,12 +74,12 @@ bool launch_resolve(struct launch *launch, const struct app_config *config,
                     const json_t *environment, struct error *error)
 {
     *launch = (struct launch){0};
-    AUTO_INVOCATION struct invocation call = {.config = config, .environment = environment};
-    bool resolved = plain_resolve(&call, launch, error);
+    AUTO_DRAFT struct draft draft = {.config = config, .environment = environment};
+    bool resolved = plain_resolve(&draft, launch, error);
     if (resolved && wants_cluster(config))
-        resolved = resolve_cluster(launch, &call, error);
+        resolved = resolve_cluster(launch, &draft, error);
     else if (resolved)
-        take_invocation(launch, &call);
+        take_draft(launch, &draft);
     if (!resolved)
         launch_free(launch);
     return resolved;

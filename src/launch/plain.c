@@ -19,12 +19,12 @@ static const char *const builtins[] = {":",     ".",      "cd",   "command", "ev
                                        "exit",  "export", "read", "set",     "trap", "source",
                                        "umask", "ulimit", "wait", NULL};
 
-static enum runtime runtime_of(const struct invocation *call, const struct file_head *head,
+static enum runtime runtime_of(const struct draft *draft, const struct file_head *head,
                                const char *interpreter)
 {
-    const char *program = invocation_word(call, 0);
+    const char *program = draft_word(draft, 0);
     if (tool_is_node(program))
-        return node_is_launcher(call) ? RUNTIME_SCRIPT : RUNTIME_NODE;
+        return node_is_launcher(draft) ? RUNTIME_SCRIPT : RUNTIME_NODE;
     if (tool_is_bun(program))
         return RUNTIME_BUN;
     return text_equal(interpreter, "none") && !text_starts_with(head->text, "#!") &&
@@ -34,23 +34,23 @@ static enum runtime runtime_of(const struct invocation *call, const struct file_
 }
 
 /* `path` takes the place of the first word. */
-static bool run_file(struct invocation *call, struct launch *launch, const char *path,
+static bool run_file(struct draft *draft, struct launch *launch, const char *path,
                      const struct file_head *head, const char *interpreter, struct error *error)
 {
-    const struct app_config *config = call->config;
-    invocation_replace(call, 0, path);
-    invocation_insert_all(call, call->words.count, config->args);
+    const struct app_config *config = draft->config;
+    draft_replace(draft, 0, path);
+    draft_insert_all(draft, draft->words.count, config->args);
     launch->script = xstrdup(path);
-    if (!interpreter_prepend(call, head, interpreter, config->node_args, &launch->interpreter,
+    if (!interpreter_prepend(draft, head, interpreter, config->node_args, &launch->interpreter,
                              error))
         return false;
     if (text_equal(launch->interpreter, "none") && tool_is_node(path))
-        invocation_insert_all(call, 1, config->node_args);
-    launch->runtime = runtime_of(call, head, launch->interpreter);
+        draft_insert_all(draft, 1, config->node_args);
+    launch->runtime = runtime_of(draft, head, launch->interpreter);
     return true;
 }
 
-static bool run_program(struct invocation *call, struct launch *launch, const char *path,
+static bool run_program(struct draft *draft, struct launch *launch, const char *path,
                         const char *interpreter, struct error *error)
 {
     struct file_head head;
@@ -59,11 +59,11 @@ static bool run_program(struct invocation *call, struct launch *launch, const ch
     /* `script: python3, interpreter: python3` and the like: a binary needs no interpreter. */
     if (text_starts_with(head.text, "\177ELF"))
         interpreter = NULL;
-    return run_file(call, launch, path, &head, interpreter, error);
+    return run_file(draft, launch, path, &head, interpreter, error);
 }
 
 /* With `exec`, the app is the process that pm started, and gets its signals and its socket. */
-static bool may_exec_last(const struct invocation *call, const struct shell_line *line)
+static bool may_exec_last(const struct draft *draft, const struct shell_line *line)
 {
     if (line->compound || line->background)
         return false;
@@ -74,17 +74,16 @@ static bool may_exec_last(const struct invocation *call, const struct shell_line
     const char *name = shell_command_name(last);
     if (!name || last->joint == SHELL_PIPE || *name == '(' || text_among(name, builtins))
         return false;
-    AUTO_FREE char *program = invocation_find(call, name);
+    AUTO_FREE char *program = draft_find(draft, name);
     return program || strchr(name, '/');
 }
 
-static bool run_in_shell(struct invocation *call, struct launch *launch,
-                         const struct shell_line *line)
+static bool run_in_shell(struct draft *draft, struct launch *launch, const struct shell_line *line)
 {
-    const struct app_config *config = call->config;
+    const struct app_config *config = draft->config;
     size_t length = strlen(config->script);
     size_t end = line->compound || line->background ? length : line->commands[line->count - 1].end;
-    size_t name_at = may_exec_last(call, line) ? line->commands[line->count - 1].name_at : end;
+    size_t name_at = may_exec_last(draft, line) ? line->commands[line->count - 1].name_at : end;
     AUTO_BUF struct buf text = {0};
     buf_add(&text, config->script, name_at);
     if (name_at < end)
@@ -93,52 +92,52 @@ static bool run_in_shell(struct invocation *call, struct launch *launch,
         buf_add_char(&text, ' ');
         shell_quote(&text, json_string_value(json_array_get(config->args, i)));
     }
-    if (invocation_has_file(call, PACKAGE_PROGRAMS)) {
+    if (draft_has_file(draft, PACKAGE_PROGRAMS)) {
         AUTO_FREE char *path =
-            xasprintf("%s:%s/" PACKAGE_PROGRAMS, invocation_search_path(call), config->cwd);
-        invocation_set(call, "PATH", path);
+            xasprintf("%s:%s/" PACKAGE_PROGRAMS, draft_search_path(draft), config->cwd);
+        draft_set(draft, "PATH", path);
     }
     bool chosen = config->interpreter && tool_is_shell(config->interpreter);
-    char *shell = invocation_find(call, chosen ? config->interpreter : "bash");
+    char *shell = draft_find(draft, chosen ? config->interpreter : "bash");
     launch->script = shell ? shell : xstrdup("/bin/sh");
     launch->interpreter = xstrdup("none");
     launch->runtime = RUNTIME_SCRIPT;
-    strlist_free(&call->words);
-    strlist_add(&call->words, launch->script);
-    strlist_add(&call->words, "-c");
-    strlist_add(&call->words, buf_str(&text));
+    strlist_free(&draft->words);
+    strlist_add(&draft->words, launch->script);
+    strlist_add(&draft->words, "-c");
+    strlist_add(&draft->words, buf_str(&text));
     return true;
 }
 
 /* Sets the words if the line is one command that needs nothing of a shell but its quoting. */
-static bool split_without_shell(struct invocation *call, const struct shell_line *line)
+static bool split_without_shell(struct draft *draft, const struct shell_line *line)
 {
     const struct shell_command *command = line->commands;
     if (line->compound || line->background || line->count > 1 || command->redirected ||
-        command->assignments > 0 || strchr(call->config->script, '$'))
+        command->assignments > 0 || strchr(draft->config->script, '$'))
         return false;
-    strlist_free(&call->words);
+    strlist_free(&draft->words);
     for (size_t i = 0; i < command->words.count; i++)
-        if (!invocation_expand(call, command->words.items[i], false, &call->words))
+        if (!draft_expand(draft, command->words.items[i], false, &draft->words))
             return false;
-    return call->words.count > 0 && !text_among(call->words.items[0], builtins);
+    return draft->words.count > 0 && !text_among(draft->words.items[0], builtins);
 }
 
-static bool run_command_line(struct invocation *call, struct launch *launch, struct error *error)
+static bool run_command_line(struct draft *draft, struct launch *launch, struct error *error)
 {
-    const struct app_config *config = call->config;
+    const struct app_config *config = draft->config;
     AUTO_SHELL_LINE struct shell_line line;
     shell_line_split(&line, config->script);
-    if (!split_without_shell(call, &line))
-        return run_in_shell(call, launch, &line);
-    const char *name = invocation_word(call, 0);
-    AUTO_FREE char *program = strchr(name, '/') ? NULL : invocation_find(call, name);
+    if (!split_without_shell(draft, &line))
+        return run_in_shell(draft, launch, &line);
+    const char *name = draft_word(draft, 0);
+    AUTO_FREE char *program = strchr(name, '/') ? NULL : draft_find(draft, name);
     if (program)
-        return run_program(call, launch, program, NULL, error);
-    AUTO_FREE char *path = invocation_path(call, name);
+        return run_program(draft, launch, program, NULL, error);
+    AUTO_FREE char *path = draft_path(draft, name);
     struct file_head head;
     if (file_head_read(&head, path))
-        return run_file(call, launch, path, &head, config->interpreter, error);
+        return run_file(draft, launch, path, &head, config->interpreter, error);
     return fail(error, "script not found: \"%s\" is no file in %s, and %s is no command",
                 config->script, config->cwd, name);
 }
@@ -151,38 +150,38 @@ static bool check_folder(const char *folder, struct error *error)
     return S_ISDIR(status.st_mode) || fail(error, "`cwd` is not a folder: %s", folder);
 }
 
-static bool is_node_package(const struct invocation *call, const char *folder)
+static bool is_node_package(const struct draft *draft, const char *folder)
 {
     AUTO_FREE char *manifest = path_join(folder, "package.json");
     AUTO_FREE char *index = path_join(folder, "index.js");
-    return invocation_has_file(call, manifest) || invocation_has_file(call, index);
+    return draft_has_file(draft, manifest) || draft_has_file(draft, index);
 }
 
-bool plain_resolve(struct invocation *call, struct launch *launch, struct error *error)
+bool plain_resolve(struct draft *draft, struct launch *launch, struct error *error)
 {
-    const struct app_config *config = call->config;
+    const struct app_config *config = draft->config;
     const char *script = config->script;
     if (!check_folder(config->cwd, error))
         return false;
-    strlist_add(&call->words, script);
-    AUTO_FREE char *path = invocation_path(call, script);
+    strlist_add(&draft->words, script);
+    AUTO_FREE char *path = draft_path(draft, script);
     struct file_head head;
     if (file_head_read(&head, path))
-        return run_file(call, launch, path, &head, config->interpreter, error);
+        return run_file(draft, launch, path, &head, config->interpreter, error);
     int cause = errno;
 
     AUTO_FREE char *program = text_equal(script, "serve") ? install_helper(FILE_SERVER)
                               : strchr(script, '/')       ? NULL
-                                                          : invocation_find(call, script);
+                                                          : draft_find(draft, script);
     if (program)
-        return run_program(call, launch, program, config->interpreter, error);
-    if (cause == EISDIR && is_node_package(call, path))
-        return run_file(call, launch, path, &head, config->interpreter, error);
+        return run_program(draft, launch, program, config->interpreter, error);
+    if (cause == EISDIR && is_node_package(draft, path))
+        return run_file(draft, launch, path, &head, config->interpreter, error);
     if (cause == EISDIR || cause == ENOEXEC)
         return fail(error, "the script %s is %s", path,
                     cause == EISDIR ? "a folder; name the file to run" : "not a regular file");
     if (strpbrk(script, " \t\n;&|<>$`"))
-        return run_command_line(call, launch, error);
+        return run_command_line(draft, launch, error);
     if (cause != ENOENT)
         return fail(error, "cannot read the script %s: %s", path, strerror(cause));
     return fail(error, "script not found: %s%s", path,

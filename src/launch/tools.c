@@ -104,7 +104,7 @@ bool tool_is_javascript(const char *path)
            tool_replacement(name, "dev") || strstr(path, "node_modules/");
 }
 
-size_t node_script_index(const struct invocation *call)
+size_t node_script_index(const struct draft *draft)
 {
     static const char *const with_value[] = {
         "-r",           "--require",    "--import", "--loader", "--experimental-loader",
@@ -112,23 +112,23 @@ size_t node_script_index(const struct invocation *call)
         "-e",           "--eval",       "-p",       "--print",  "--env-file-if-exists",
         "--watch-path", "--tsconfig",   NULL};
     size_t index = 1;
-    while (*invocation_word(call, index) == '-')
-        index += 1 + text_among(invocation_word(call, index), with_value);
-    return index < call->words.count ? index : call->words.count;
+    while (*draft_word(draft, index) == '-')
+        index += 1 + text_among(draft_word(draft, index), with_value);
+    return index < draft->words.count ? index : draft->words.count;
 }
 
-bool node_has_flag(const struct invocation *call, const char *prefix)
+bool node_has_flag(const struct draft *draft, const char *prefix)
 {
-    for (size_t i = node_script_index(call); i-- > 1;)
-        if (text_starts_with(invocation_word(call, i), prefix))
+    for (size_t i = node_script_index(draft); i-- > 1;)
+        if (text_starts_with(draft_word(draft, i), prefix))
             return true;
     return false;
 }
 
-bool node_is_launcher(const struct invocation *call)
+bool node_is_launcher(const struct draft *draft)
 {
-    size_t script = node_script_index(call);
-    AUTO_FREE char *name = tool_name(invocation_word(call, script));
-    return tool_is_transparent(name) || tool_replacement(name, invocation_word(call, script + 1)) ||
-           node_has_flag(call, "--watch") || node_has_flag(call, "--run");
+    size_t script = node_script_index(draft);
+    AUTO_FREE char *name = tool_name(draft_word(draft, script));
+    return tool_is_transparent(name) || tool_replacement(name, draft_word(draft, script + 1)) ||
+           node_has_flag(draft, "--watch") || node_has_flag(draft, "--run");
 }

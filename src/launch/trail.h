@@ -2,20 +2,20 @@
  * The way from an app's command, through launchers and shell lines, to the server itself.
  *
  * Node's cluster goes to the first Node process that starts, so that one has to be the server.
- * Each step rewrites `call` into what its first word would have run. A step that cannot do that
+ * Each step rewrites `draft` into what its first word would have run. A step that cannot do that
  * returns false, with the reason in `obstacle`.
  */
 #pragma once
 
-#include "src/launch/invocation.h"
+#include "src/launch/draft.h"
 
 struct trail {
-    struct invocation call;
+    struct draft draft;
     json_t *setup;      /* the commands passed on the way: [{shell, text, folder, variables}] */
     json_t *node_flags; /* those given to a launcher, meant for the server */
     char *node;         /* the Node chosen for a launcher, likewise */
     bool javascript;    /* it has met a JavaScript tool, so the server is likely to be Node */
-    bool arrived;       /* `call` is Node or Bun, running the server */
+    bool arrived;       /* `draft` is Node or Bun, running the server */
     bool uninstalled;   /* it ends at a command that does not exist */
     struct error obstacle;
 };
@@ -24,7 +24,7 @@ struct trail {
 bool trail_follow(struct trail *trail);
 void trail_free(struct trail *trail);
 
-/* trail_shell.c. The words of `call` from `first_argument` on are appended to the line. */
+/* trail_shell.c. The words of `draft` from `first_argument` on are appended to the line. */
 bool trail_enter_line(struct trail *trail, const char *shell, const char *line,
                       size_t first_argument);
 

@@ -9,23 +9,23 @@ void trail_add_setup(struct trail *trail, const char *shell, const char *text)
     json_t *step = json_object();
     json_put_str(step, "shell", shell);
     json_put_str(step, "text", text);
-    json_put_str(step, "folder", invocation_folder(&trail->call));
+    json_put_str(step, "folder", draft_folder(&trail->draft));
     json_put(step, "variables",
-             trail->call.variables ? json_copy(trail->call.variables) : json_object());
+             trail->draft.variables ? json_copy(trail->draft.variables) : json_object());
     if (!trail->setup)
         trail->setup = json_array();
     json_array_append_new(trail->setup, step);
 }
 
 /* A step must not see what was set after it, such as the NODE_ENV in front of the server. */
-static void restore_variables(struct buf *out, const struct invocation *call, const json_t *step)
+static void restore_variables(struct buf *out, const struct draft *draft, const json_t *step)
 {
     const char *name;
     json_t *final;
-    json_object_foreach (call->variables, name, final) {
+    json_object_foreach (draft->variables, name, final) {
         const char *value = json_get_str(json_object_get(step, "variables"), name);
         if (!value)
-            value = json_get_str(call->environment, name);
+            value = json_get_str(draft->environment, name);
         AUTO_FREE char *assignment = xasprintf("%s=", name);
         if (text_equal(value, json_string_value(final)) || text_equal(name, "PWD") ||
             !shell_is_assignment(assignment))
@@ -40,15 +40,15 @@ static void restore_variables(struct buf *out, const struct invocation *call, co
     }
 }
 
-static void add_step(struct buf *out, const struct invocation *call, const json_t *step)
+static void add_step(struct buf *out, const struct draft *draft, const json_t *step)
 {
     const char *folder = json_get_str(step, "folder");
-    if (!text_equal(folder, call->config->cwd)) {
+    if (!text_equal(folder, draft->config->cwd)) {
         buf_add_str(out, "cd ");
         shell_quote(out, folder);
         buf_add_str(out, " || exit; ");
     }
-    restore_variables(out, call, step);
+    restore_variables(out, draft, step);
     if (text_equal(json_get_str(step, "shell"), "bash")) {
         buf_add_str(out, "bash -c ");
         shell_quote(out, json_get_str(step, "text"));
@@ -64,7 +64,7 @@ char *trail_setup_command(const struct trail *trail)
     for (size_t i = 0; i < count; i++) {
         if (count > 1)
             buf_add_str(&out, i > 0 ? " && ( " : "( ");
-        add_step(&out, &trail->call, json_array_get(trail->setup, i));
+        add_step(&out, &trail->draft, json_array_get(trail->setup, i));
         if (count > 1)
             buf_add_str(&out, "\n)");
     }

@@ -13,7 +13,7 @@ static const char *const shell_changers[] = {
 
 static bool expand(struct trail *trail, const char *word, bool assignment, struct strlist *fields)
 {
-    return invocation_expand(&trail->call, word, assignment, fields) ||
+    return draft_expand(&trail->draft, word, assignment, fields) ||
            fail(&trail->obstacle,
                 "only a shell, in each instance, can work out %s; pass it in `env` or `args`",
                 word);
@@ -24,7 +24,7 @@ static bool assign(struct trail *trail, const char *word)
     AUTO_STRLIST struct strlist fields = {0};
     if (!expand(trail, word, true, &fields))
         return false;
-    invocation_assign(&trail->call, fields.items[0]);
+    draft_assign(&trail->draft, fields.items[0]);
     return true;
 }
 
@@ -36,7 +36,7 @@ static bool change_shell(struct trail *trail, const struct shell_command *comman
         if (!expand(trail, words[1], false, &fields))
             return false;
         if (fields.count == 1) {
-            invocation_enter(&trail->call, fields.items[0]);
+            draft_enter(&trail->draft, fields.items[0]);
             return true;
         }
     } else if (text_equal(words[0], "export")) {
@@ -66,7 +66,7 @@ static bool pass_earlier_commands(struct trail *trail, const struct shell_line *
         return true;
     /* The setup repeats each `cd` and `export`, so it starts from the state before them. */
     struct trail before = {.setup = trail->setup};
-    invocation_copy(&before.call, &trail->call);
+    draft_copy(&before.draft, &trail->draft);
     bool passed = true;
     bool has_work = false;
     for (size_t i = 0; i < last && passed; i++) {
@@ -86,7 +86,7 @@ static bool pass_earlier_commands(struct trail *trail, const struct shell_line *
         trail_add_setup(&before, shell, setup);
         trail->setup = before.setup;
     }
-    invocation_free(&before.call);
+    draft_free(&before.draft);
     return passed;
 }
 
@@ -101,8 +101,8 @@ static bool become(struct trail *trail, const struct shell_command *command)
     for (size_t i = 0; i < command->assignments; i++)
         if (!assign(trail, command->words.items[i]))
             return false;
-    strlist_free(&trail->call.words);
-    trail->call.words = words;
+    strlist_free(&trail->draft.words);
+    trail->draft.words = words;
     words = (struct strlist){0};
     return true;
 }
@@ -127,9 +127,9 @@ bool trail_enter_line(struct trail *trail, const char *shell, const char *line,
 {
     AUTO_BUF struct buf text = {0};
     buf_add_str(&text, line);
-    for (size_t i = first_argument; i < trail->call.words.count; i++) {
+    for (size_t i = first_argument; i < trail->draft.words.count; i++) {
         buf_add_char(&text, ' ');
-        shell_quote(&text, trail->call.words.items[i]);
+        shell_quote(&text, trail->draft.words.items[i]);
     }
     AUTO_SHELL_LINE struct shell_line split;
     shell_line_split(&split, text.data);
