@@ -206,7 +206,7 @@ bool arguments_parse(struct invocation *call, const struct command *command, int
     bool read = read_afresh(&parser, command);
     /* In `start --watch app.js` that word was the target after all. */
     if (read && parser.took_word && call->args.count == 0) {
-        invocation_free(call);
+        arguments_free(call);
         parser.greedy = false;
         read = read_afresh(&parser, command);
     }
@@ -214,7 +214,7 @@ bool arguments_parse(struct invocation *call, const struct command *command, int
     return read && read_hosts(call, error) && check_count(call, error);
 }
 
-void invocation_free(struct invocation *call)
+void arguments_free(struct invocation *call)
 {
     strlist_free(&call->args);
     strlist_free(&call->hosts);

@@ -14,4 +14,4 @@ int arguments_find_command(int argc, char **argv);
  */
 bool arguments_parse(struct invocation *call, const struct command *command, int argc, char **argv,
                      int skip, struct error *error);
-void invocation_free(struct invocation *call);
+void arguments_free(struct invocation *call);

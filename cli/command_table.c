@@ -15,6 +15,10 @@
     X(runtime)
 
 #define FILE_COMMANDS(X) \
+    X(init) \
+    X(check) \
+    X(import) \
+    X(export) \
     X(apply) \
     X(start_or_restart) \
     X(start_or_reload)

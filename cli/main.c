@@ -64,7 +64,7 @@ static int run(int argc, char **argv)
     output_set_json(call.json);
     int code = parsed ? dispatch(&call, name != NULL) : output_misuse("%s", error.text);
     session_close();
-    invocation_free(&call);
+    arguments_free(&call);
     return code;
 }
 

@@ -1,6 +1,6 @@
 #include "cli/commands/targets.h"
 
-#include "cli/config/config_file.h"
+#include "cli/config/report.h"
 #include "cli/output/format.h"
 #include "cli/output/output.h"
 #include "cli/pm2_names.h"
@@ -40,12 +40,7 @@ static bool read_file(struct targets *targets, const struct invocation *call, co
         .overrides = overrides,
         .folder = far ? client_remote_folder(far) : NULL,
     };
-    AUTO_STRLIST struct strlist errors = {0}, warnings = {0};
-    json_auto_t *apps = config_file_load(&request, &errors, &warnings);
-    for (size_t i = 0; i < warnings.count; i++)
-        output_warning("%s", warnings.items[i]);
-    for (size_t i = 0; i < errors.count; i++)
-        output_error("%s", errors.items[i]);
+    json_auto_t *apps = config_load_and_report(&request);
     if (!apps)
         return false;
     if (!targets->apps)

@@ -246,7 +246,7 @@ json_t *config_file_load(const struct config_request *request, struct strlist *e
     bool from_stdin = text_equal(request->path, "-");
     AUTO_FREE char *current = request->folder ? xstrdup(request->folder) : path_current();
     if (request->folder)
-        convert_set_home(request->folder);
+        convert_set_home(request->without_environment ? CONFIG_NO_HOME : request->folder);
     AUTO_FREE char *identity = from_stdin ? NULL : config_file_identity(request->path);
     struct load load = {.request = request,
                         .label = from_stdin ? "standard input" : request->path,

@@ -3,6 +3,9 @@
 
 #include "src/base/json.h"
 
+/* What ~ becomes under `without_environment`. */
+#define CONFIG_NO_HOME "/~"
+
 struct config_request {
     const char *path;         /* as typed; "-" is standard input */
     const char *env_name;     /* --env, or NULL */

@@ -19,10 +19,8 @@ static void add_copies(json_t *apps, json_t *listed)
 static json_t *static_server(const json_t *entry)
 {
     static const char *const variables[][2] = {
-        {"path", "PM2_SERVE_PATH"},
-        {"port", "PM2_SERVE_PORT"},
-        {"host", "PM2_SERVE_HOST"},
-        {"spa", "PM2_SERVE_SPA"},
+        {"path", "PM2_SERVE_PATH"}, {"port", "PM2_SERVE_PORT"}, {"host", "PM2_SERVE_HOST"},
+        {"spa", "PM2_SERVE_SPA"},   {"ftp", "PM2_SERVE_FTP"},
     };
     json_t *app = json_object(), *env = json_object();
     for (size_t i = 0; i < COUNT_OF(variables); i++)

@@ -1,5 +1,7 @@
 #include "src/config/cron.h"
 
+#include "src/base/buf.h"
+
 #include <ctype.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -246,4 +248,37 @@ time_t cron_next(const char *expression, time_t after)
             return moment;
         }
     }
+}
+
+static void add_field(struct buf *out, uint64_t allowed, int least, int most)
+{
+    const char *separator = "";
+    for (int first = least; first <= most; first++) {
+        int last = first;
+        while (last <= most && (allowed & BIT(last)))
+            last++;
+        if (last > first)
+            buf_printf(out, last - first > 1 ? "%s%d-%d" : "%s%d", separator, first, last - 1);
+        separator = last > first ? "," : separator;
+        first = last;
+    }
+}
+
+char *cron_classic(const char *expression)
+{
+    struct cron cron;
+    struct error ignored;
+    static const uint8_t no_weeks[sizeof cron.weeks];
+    if (!parse(&cron, expression, &ignored) || __builtin_popcountll(cron.allowed[SECOND]) > 1 ||
+        allows(&cron, MONTH_DAY, 0) || memcmp(cron.weeks, no_weeks, sizeof no_weeks) != 0)
+        return NULL;
+    struct buf out = {0};
+    for (int field = MINUTE; field < FIELD_COUNT; field++) {
+        buf_add_str(&out, field == MINUTE ? "" : " ");
+        if (cron.starred[field])
+            buf_add_char(&out, '*');
+        else
+            add_field(&out, cron.allowed[field], fields[field].least, fields[field].most);
+    }
+    return buf_take(&out);
 }

@@ -67,6 +67,12 @@ static const struct language *language_of(const char *path)
     return language;
 }
 
+const char *interpreter_usual(const char *path)
+{
+    const struct language *language = language_of(path);
+    return *language->extension ? language->interpreters[0] : NULL;
+}
+
 /* The interpreter and its arguments, without `env`. */
 static void read_shebang(const char *text, struct strlist *words)
 {

@@ -19,3 +19,5 @@ bool file_head_read(struct file_head *head, const char *path);
  */
 bool interpreter_prepend(struct draft *draft, const struct file_head *head, const char *chosen,
                          const json_t *flags, char **name, struct error *error);
+/* The first choice for a file's extension, whatever is installed here; or NULL. */
+const char *interpreter_usual(const char *path);

@@ -32,7 +32,7 @@ static void assert_parsed(const char *line, const char *expected)
     } else {
         buf_add_str(&text, error.text);
     }
-    invocation_free(&call);
+    arguments_free(&call);
     assert_string_equal(text.data, expected);
 }
 
