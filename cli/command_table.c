@@ -48,6 +48,9 @@
     X(save) \
     X(resurrect) \
     X(cleardump) \
+    X(startup) \
+    X(unstartup) \
+    X(doctor) \
     X(update) \
     X(ping) \
     X(kill) \
