@@ -1,0 +1,134 @@
+/*
+ * The life of one instance, as decisions only: a state, an event and the time go in; the new
+ * state, the action now owed and what to report come out.
+ *
+ * The journal stores these enums by number, so add to them only at the end.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum phase {
+    PHASE_STOPPED,
+    PHASE_ERRORED,
+    PHASE_WAITING, /* for the end of a backoff */
+    PHASE_QUEUED,  /* to be spawned */
+    PHASE_STARTING,
+    PHASE_ONLINE,
+    PHASE_LINGERING, /* asked to stop, but serving until the apps that need it have stopped */
+    PHASE_DRAINING,
+    PHASE_STOPPING, /* the tree has the stop signal */
+    PHASE_KILLING,
+};
+
+/* What follows when the current process has ended. */
+enum goal { GOAL_RUN, GOAL_RESTART, GOAL_STOP, GOAL_REMOVE };
+
+enum action {
+    ACTION_NONE,
+    ACTION_SPAWN,
+    ACTION_DRAIN,
+    ACTION_SIGNAL,
+    ACTION_KILL,
+    ACTION_FORGET,
+};
+
+enum event {
+    EVENT_START,
+    EVENT_RESTART,
+    EVENT_STOP,
+    EVENT_REMOVE,
+    EVENT_RESET,
+    EVENT_PERFORMED, /* the owed action was carried out */
+    EVENT_SPAWNED,
+    EVENT_SPAWN_FAILED,
+    EVENT_SPAWN_LOST, /* the last daemon died before the program was executed */
+    EVENT_SAID_READY,
+    EVENT_LISTENING,
+    EVENT_HEALTHY,
+    EVENT_UNHEALTHY,
+    EVENT_HUNG,
+    EVENT_UNNEEDED, /* the apps that depend on it have stopped */
+    EVENT_DRAINED,
+    EVENT_EXITED, /* the main process */
+    EVENT_TREE_GONE,
+    EVENT_DEADLINE,
+    EVENT_COUNT,
+};
+
+enum report {
+    REPORT_ONLINE = 1 << 0,
+    REPORT_READY_ASSUMED = 1 << 1, /* it listens, but never said "ready" */
+    REPORT_OVERDUE = 1 << 2,       /* not ready within listen_timeout */
+    REPORT_FAILED = 1 << 3,        /* the run ended, and nobody meant it to */
+    REPORT_FORCED = 1 << 4,        /* it came to SIGKILL */
+    REPORT_UNKILLABLE = 1 << 5,
+};
+
+/* Besides these, an exit status is as waitpid() gives it. */
+#define EXIT_NOT_YET (-1)
+#define EXIT_UNKNOWN (-2)
+
+/* The longest that anything waits on min_uptime. */
+#define SETTLE_CAP_MS 5000
+
+/* What is known of the current run, or of the last one. */
+struct run {
+    int64_t started_at;
+    int64_t ready_at;
+    int64_t ended_at;
+    bool main_alive;
+    bool said_ready;
+    bool listening;
+    bool healthy;
+    bool overdue;
+    bool faulted;  /* pm ended it for being unhealthy or hung */
+    bool finished; /* it ended by itself, as a job should */
+};
+
+struct lifecycle {
+    enum phase phase;
+    enum goal goal;
+    enum action owed;
+    int64_t deadline; /* 0 for none */
+    int restarts;
+    int short_runs;
+    int exit_status;
+    struct run run;
+};
+
+struct policy {
+    bool autorestart;
+    int64_t min_uptime;
+    int64_t max_restarts; /* negative for no limit */
+    int64_t restart_delay;
+    int64_t backoff_first;
+    bool wait_ready;
+    bool health_checked;
+    bool must_listen;
+    int64_t listen_timeout;
+    bool has_dependents;
+    int64_t drain_timeout; /* 0 when there is no way to drain */
+    int64_t kill_timeout;
+};
+
+struct input {
+    enum event event;
+    int64_t now;
+    uint32_t random;
+    int exit_status;  /* with EVENT_EXITED, like the next */
+    bool final_status; /* stop_exit_codes lists it */
+};
+
+#define LIFECYCLE_NEW ((struct lifecycle){.goal = GOAL_STOP, .exit_status = EXIT_NOT_YET})
+
+/* Any event is allowed in any phase. Returns a set of `enum report`. */
+unsigned lifecycle_step(struct lifecycle *life, const struct policy *policy,
+                        const struct input *input);
+
+bool lifecycle_has_process(const struct lifecycle *life);
+/* It runs, or will run again with no further command. */
+bool lifecycle_wants_to_run(const struct lifecycle *life);
+/* PM2's word for the phase. */
+const char *lifecycle_status(const struct lifecycle *life);

@@ -1,0 +1,172 @@
+/* Clusters, their workers, and what a worker's messages mean. */
+#include "daemon/io/cluster/internal.h"
+#include "src/base/text.h"
+#include "src/os/file.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+static struct cluster *clusters;
+
+struct cluster *cluster_new(const struct cluster_hooks *hooks)
+{
+    struct cluster *cluster = xcalloc(1, sizeof *cluster);
+    cluster->hooks = hooks;
+    DL_APPEND(clusters, cluster);
+    return cluster;
+}
+
+void cluster_free(struct cluster *cluster)
+{
+    cluster_close_all(cluster);
+    balancer_take_back(cluster, &cluster->inherited);
+    timer_cancel(&cluster->flood_timer);
+    DL_DELETE(clusters, cluster);
+    free(cluster);
+}
+
+void cluster_configure(struct cluster *cluster, enum balance balance, int64_t patience_ms)
+{
+    cluster->balance = balance;
+    cluster->patience_ms = patience_ms;
+    balancer_pump_all(cluster);
+}
+
+bool cluster_adopt_connection(int fd)
+{
+    struct cluster *cluster;
+    struct listener *listener;
+    DL_FOREACH (clusters, cluster) {
+        DL_FOREACH (cluster->listeners, listener) {
+            if (!listener->udp && listen_socket_accepted(&listener->socket, fd)) {
+                balancer_adopt(listener, fd);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+struct worker *worker_join(struct cluster *cluster, struct channel *channel,
+                           const struct app_config *config, int index, void *owner)
+{
+    struct worker *worker = xmalloc(sizeof *worker);
+    *worker = (struct worker){
+        .cluster = cluster, .channel = channel, .config = config, .index = index, .owner = owner};
+    DL_APPEND(cluster->workers, worker);
+    return worker;
+}
+
+void worker_leave(struct worker *worker)
+{
+    struct cluster *cluster = worker->cluster;
+    struct seat *seat, *next;
+    DL_FOREACH_SAFE2 (worker->seats, seat, next, worker_next)
+        seat_vacate(seat);
+    balancer_take_back(cluster, &worker->handed);
+    DL_DELETE(cluster->workers, worker);
+    free(worker);
+    balancer_pump_all(cluster);
+}
+
+void worker_set_in_rotation(struct worker *worker, bool in_rotation)
+{
+    in_rotation &= !worker->draining;
+    if (worker->in_rotation == in_rotation)
+        return;
+    worker->in_rotation = in_rotation;
+    struct seat *seat;
+    DL_FOREACH2 (worker->seats, seat, worker_next) {
+        /* It starts level with the others, and is owed nothing for the time it was away. */
+        for (const struct seat *other = seat->listener->seats; other; other = other->next)
+            if (other != seat && other->worker->in_rotation)
+                seat->served = other->served;
+        balancer_pump(seat->listener);
+    }
+}
+
+bool worker_drain(struct worker *worker)
+{
+    worker->draining = true;
+    worker_set_in_rotation(worker, false);
+    return worker->seats &&
+           channel_send(worker->channel, "{\"cmd\":\"NODE_PM\",\"drain\":true}\n", -1);
+}
+
+void worker_handle_message(struct worker *worker, const json_t *message)
+{
+    const struct cluster_hooks *hooks = worker->cluster->hooks;
+    const char *act = json_get_str(message, "act");
+    if (json_object_get(message, "ack")) {
+        balancer_confirm(worker, json_get_int(message, "ack", -1),
+                         json_get_bool(message, "accepted", false));
+    } else if (text_equal(act, "queryServer")) {
+        listeners_answer_query(worker, message);
+    } else if (text_equal(act, "listening")) {
+        hooks->listening(worker->owner);
+    } else if (text_equal(act, "close")) {
+        listeners_release(worker, json_get_int(message, "key", -1));
+    } else if (text_equal(act, "drained")) {
+        hooks->drained(worker->owner);
+    } else if (text_equal(act, "exitedAfterDisconnect")) {
+        json_auto_t *reply = json_pack("{s:s,s:I}", "cmd", "NODE_CLUSTER", "ack",
+                                       (json_int_t)json_get_int(message, "seq", 0));
+        channel_send_json(worker->channel, reply, -1);
+    }
+}
+
+void worker_handle_answer(struct worker *worker, const json_t *answer)
+{
+    worker->inherited = false;
+    flood_note_closed(worker, json_get_int(answer, "closed", 0));
+    balancer_serve(worker);
+}
+
+void worker_add_labels(const struct worker *worker, struct strlist *labels)
+{
+    const struct seat *seat;
+    DL_FOREACH2 (worker->seats, seat, worker_next)
+        strlist_add_owned(labels, listen_socket_label(&seat->listener->socket));
+}
+
+int worker_connect(struct worker *worker, int port)
+{
+    struct seat *seat;
+    DL_FOREACH2 (worker->seats, seat, worker_next)
+        if (!seat->listener->udp && (!port || listen_socket_port(&seat->listener->socket) == port))
+            break;
+    int ends[2];
+    if (!seat || !listen_socket_connected_pair(ends))
+        return -1;
+    /* If this fails, the caller finds the connection closed. */
+    balancer_send_connection(seat, ends[1], -1);
+    fd_close(&ends[1]);
+    return ends[0];
+}
+
+json_t *worker_save(const struct worker *worker)
+{
+    json_t *keys = json_array();
+    const struct seat *seat;
+    DL_FOREACH2 (worker->seats, seat, worker_next)
+        json_array_append_new(keys, json_integer(seat->listener->socket.fd));
+    return keys;
+}
+
+void worker_restore(struct worker *worker, const json_t *saved)
+{
+    for (size_t i = 0; i < json_array_size(saved); i++) {
+        struct listener *listener =
+            listener_by_key(worker->cluster, json_integer_value(json_array_get(saved, i)));
+        if (listener)
+            seat_take(worker, listener);
+    }
+    /* Whether the last daemon lent it a socket is not recorded, so assume so. */
+    struct seat *seat;
+    DL_FOREACH2 (worker->seats, seat, worker_next)
+        seat->direct = !seat->listener->udp;
+    worker->closed = -1;
+    worker->inherited = worker->seats != NULL;
+    if (worker->inherited)
+        channel_probe(worker->channel);
+}

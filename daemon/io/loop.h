@@ -1,0 +1,31 @@
+/* The daemon's one libuv loop, with handles that exist only while they are in use. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <uv.h>
+
+typedef void loop_fn(void *data);
+
+/* Calls `expired` at the steady time `at`; 0 cancels. `*timer` starts out as NULL. */
+struct timer;
+void timer_set(struct timer **timer, int64_t at, loop_fn *expired, void *data);
+void timer_cancel(struct timer **timer);
+
+/* Calls `ready` while `fd` has any of libuv's `events`. An error counts as UV_DISCONNECT. */
+struct poller;
+typedef void poller_fn(void *data, int events);
+void poller_set(struct poller **poller, int fd, int events, poller_fn *ready, void *data);
+/* Call it before closing the descriptor. */
+void poller_cancel(struct poller **poller);
+
+void loop_on_signal(int signal, void (*received)(void));
+
+/*
+ * Long work is cut into slices, so that nothing else waits for more than a few milliseconds.
+ * `step` is called in each turn of the loop until it returns true.
+ */
+typedef bool chore_fn(void *data);
+void chore_add(chore_fn *step, void *data);
+/* Whether the running step should return now. */
+bool chore_slice_is_over(void);

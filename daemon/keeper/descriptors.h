@@ -1,0 +1,50 @@
+/*
+ * The keeper and the daemon share one descriptor table, so whatever the daemon opened is still
+ * open after it dies. A few descriptors have fixed numbers. The next daemon claims those others
+ * that the journal names, and closes the rest.
+ */
+#pragma once
+
+#include "src/base/intlist.h"
+
+#include <stdint.h>
+
+/* These pass from one version to the next: never renumber them. An unused one is /dev/null. */
+enum fixed_fd {
+    FD_NULL = 3,
+    FD_LOCK = 4,
+    FD_HOME_CLAIM = 5,
+    FD_CONTROL = 6,
+    FD_JOURNAL = 7,
+    FD_EXITS_SEND = 8, /* from the keeper to the daemon: struct exit_report */
+    FD_EXITS_RECEIVE = 9,
+    FD_PROGRAM = 10,
+    FD_PREVIOUS_PROGRAM = 11,
+    FD_SERVICE_MANAGER = 12,
+    FD_APP_NOTIFY = 13,
+    FD_STAGING = 16, /* from here: a new child's descriptors, on their way to 0, 1, 2... */
+    FD_FIRST_FREE = 24,
+};
+
+#define DESCRIPTORS_HELD_BACK 48
+
+/* Closes what was inherited and sets the fixed numbers aside. */
+void descriptors_reserve(void);
+/* Moves `fd` to a fixed number. False if it is -1. */
+bool descriptors_install(int fd, enum fixed_fd number);
+/* Raises the limit, and returns the soft limit that was in force. */
+int64_t descriptors_raise_limit(void);
+int descriptors_limit(void);
+/* Whether a new descriptor, the lowest that was free, is among the last few: those are for clients. */
+bool descriptors_scarce(int fd);
+/* Lets every descriptor survive an exec, or none. */
+void descriptors_keep_across_exec(bool keep);
+
+/* Notes what the last daemon left open. Call before opening anything. */
+void descriptors_take_stock(void);
+/* Tells one open file from another that got the same number later. */
+int64_t descriptors_identity(int fd);
+/* Returns `fd` if it was left open with that identity, or else -1. */
+int descriptors_claim(int fd, int64_t identity);
+/* Offers each unclaimed descriptor to `wanted`, and closes those it turns down. */
+void descriptors_close_unclaimed(bool (*wanted)(int fd));

@@ -1,0 +1,51 @@
+/*
+ * The daemon's parent. It reads no app data and makes no decision about apps: it keeps the
+ * descriptors open, inherits orphans, passes on their exit statuses, and starts a daemon again.
+ */
+#pragma once
+
+#include "src/base/error.h"
+
+#include <signal.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* The daemon gets this when the keeper dies, and when the keeper wants a sign of life. */
+#define SIGNAL_FROM_KEEPER SIGUSR1
+
+enum supervisor { SUPERVISOR_NONE, SUPERVISOR_SERVICE, SUPERVISOR_RUNTIME };
+
+/* What pmd was started for. It is passed on through every exec. */
+struct charter {
+    enum supervisor supervisor;
+    const char *apps_folder;
+    bool no_auto_exit;
+    int64_t app_nofile; /* the descriptor limit that pmd was given, and apps get */
+    pid_t standby;      /* in an update: the old daemon, waiting to carry on if this one fails */
+};
+
+struct exit_report {
+    int32_t pid;
+    int32_t status;
+};
+
+/* What waitid() found, as waitpid() would give it. */
+int exit_report_status(const siginfo_t *child);
+
+/* Opens the keeper's own descriptors. Not needed after an exec. */
+bool keeper_prepare(struct error *error);
+/* Runs `daemon_main` in a child, again and again until it returns. Gives what it returned. */
+int keeper_run(const struct charter *charter, int (*daemon_main)(const struct charter *));
+
+/* The rest is for the daemon. */
+pid_t keeper_pid(void);
+/* The state has been read: ends the standby, if there is one, and lets signals in. */
+void keeper_take_charge(void);
+/* Handles SIGNAL_FROM_KEEPER. False if the keeper is dead. */
+bool keeper_answer(void);
+/* Passes sd_notify(3) assignments to the service manager. */
+void keeper_notify(const char *assignments);
+/* Turns this process into a keeper, which starts a fresh daemon. */
+_Noreturn void keeper_replace(void);
+/* Has the keeper execute `program`, and stands by to take its place if that goes wrong. */
+_Noreturn void keeper_upgrade(const char *program);

@@ -1,0 +1,114 @@
+#include "daemon/proc/reaper.h"
+
+#include "daemon/keeper/descriptors.h"
+#include "daemon/keeper/keeper.h"
+#include "daemon/proc/tree.h"
+
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* From linux/pidfd.h of Linux 6.15, which the build machine may not have. */
+struct pidfd_exit_info {
+    uint64_t mask;
+    uint32_t unused[13];
+    int32_t exit_code;
+};
+#define PIDFD_ASK_INFO _IOWR(0xFF, 11, struct pidfd_exit_info)
+#define PIDFD_HAS_EXIT (1U << 3)
+
+#define EXITS_PER_TURN 64
+#define REAP_WAIT_MS 20
+
+struct stranger {
+    pid_t pid;
+    int pidfd;
+    struct poller *poller;
+    struct timer *timer;
+};
+
+static exit_fn *on_exit_found;
+static struct poller *keeper_reports;
+static struct timer *more_children;
+
+static void report(pid_t pid, int status, bool own_child)
+{
+    tree_forget_orphans();
+    on_exit_found(pid, status, own_child);
+}
+
+static void collect_children(UNUSED void *data)
+{
+    for (int count = 0; count < EXITS_PER_TURN; count++) {
+        siginfo_t child = {0};
+        if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0 || child.si_pid == 0)
+            return;
+        report(child.si_pid, exit_report_status(&child), true);
+        waitpid(child.si_pid, NULL, 0);
+    }
+    timer_set(&more_children, 1, collect_children, NULL);
+}
+
+static void on_child_signal(void)
+{
+    collect_children(NULL);
+}
+
+static void collect_from_keeper(UNUSED void *data, UNUSED int events)
+{
+    struct exit_report reports[EXITS_PER_TURN];
+    ssize_t size = recv(FD_EXITS_RECEIVE, reports, sizeof reports, MSG_PEEK | MSG_DONTWAIT);
+    if (size <= 0)
+        return;
+    for (size_t i = 0; i < size / sizeof *reports; i++)
+        report(reports[i].pid, reports[i].status, false);
+    recv(FD_EXITS_RECEIVE, reports, size, MSG_DONTWAIT);
+}
+
+void reaper_init(exit_fn *exited)
+{
+    on_exit_found = exited;
+    loop_on_signal(SIGCHLD, on_child_signal);
+    poller_set(&keeper_reports, FD_EXITS_RECEIVE, UV_READABLE, collect_from_keeper, NULL);
+}
+
+void reaper_collect(void)
+{
+    for (char byte; recv(FD_EXITS_RECEIVE, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0;)
+        collect_from_keeper(NULL, 0);
+    collect_children(NULL);
+}
+
+static void report_stranger(void *data)
+{
+    struct stranger *stranger = data;
+    struct pidfd_exit_info info = {.mask = PIDFD_HAS_EXIT};
+    bool known = ioctl(stranger->pidfd, PIDFD_ASK_INFO, &info) == 0 && info.mask & PIDFD_HAS_EXIT;
+    report(stranger->pid, known ? info.exit_code : REAPER_STATUS_UNKNOWN, false);
+    if (stranger->pidfd >= 0)
+        close(stranger->pidfd);
+    free(stranger);
+}
+
+/* The kernel tells the status only once the process's parent has reaped it. */
+static void on_stranger_exit(void *data, UNUSED int events)
+{
+    struct stranger *stranger = data;
+    poller_cancel(&stranger->poller);
+    timer_set(&stranger->timer, (int64_t)uv_now(uv_default_loop()) + REAP_WAIT_MS, report_stranger,
+              stranger);
+}
+
+void reaper_follow_stranger(pid_t pid)
+{
+    struct stranger *stranger = xcalloc(1, sizeof *stranger);
+    stranger->pid = pid;
+    stranger->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (stranger->pidfd >= 0)
+        poller_set(&stranger->poller, stranger->pidfd, UV_READABLE, on_stranger_exit, stranger);
+    else
+        on_stranger_exit(stranger, 0);
+}

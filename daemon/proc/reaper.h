@@ -1,0 +1,21 @@
+/* Learns of exits: of the daemon's own children, and of those that passed to the keeper. */
+#pragma once
+
+#include "daemon/io/loop.h"
+
+#include <sys/types.h>
+
+#define REAPER_STATUS_UNKNOWN (-2)
+
+/*
+ * The status stays with the kernel until this returns, so it must record what it learns. After a
+ * crash the same exit can be reported again.
+ */
+typedef void exit_fn(pid_t pid, int status, bool own_child);
+
+void reaper_init(exit_fn *exited);
+/* Reports what has ended so far. */
+void reaper_collect(void);
+
+/* Also reports a process that neither the daemon nor the keeper is the parent of. */
+void reaper_follow_stranger(pid_t pid);
