@@ -80,6 +80,11 @@ void timer_cancel(struct timer **timer)
     *timer = NULL;
 }
 
+int64_t timer_sooner(int64_t a, int64_t b)
+{
+    return a == 0 || (b != 0 && b < a) ? b : a;
+}
+
 static void on_poll(uv_poll_t *handle, int status, int events)
 {
     struct poller *poller = (struct poller *)handle;

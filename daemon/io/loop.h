@@ -11,6 +11,8 @@ typedef void loop_fn(void *data);
 struct timer;
 void timer_set(struct timer **timer, int64_t at, loop_fn *expired, void *data);
 void timer_cancel(struct timer **timer);
+/* The earlier of two times, where 0 is never. */
+int64_t timer_sooner(int64_t a, int64_t b);
 
 /* Calls `ready` while `fd` has any of libuv's `events`. An error counts as UV_DISCONNECT. */
 struct poller;

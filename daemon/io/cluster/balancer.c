@@ -156,9 +156,8 @@ static int64_t probe_next_in_turn(struct listener *listener)
         channel_probe(next->worker->channel);
     }
     DL_FOREACH (listener->seats, seat) {
-        int64_t changes_in = fair_share_changes_in(channel_unanswered_us(seat->worker->channel));
-        if (changes_in > 0 && (soonest_us == 0 || changes_in < soonest_us))
-            soonest_us = changes_in;
+        int64_t unanswered = channel_unanswered_us(seat->worker->channel);
+        soonest_us = timer_sooner(soonest_us, fair_share_changes_in(unanswered));
     }
     return soonest_us ? clock_steady_ms() + soonest_us / 1000 + 1 : 0;
 }
@@ -210,8 +209,8 @@ void balancer_pump(struct listener *listener)
         wake_at = probe_next_in_turn(listener);
 
     bool paused = listener->paused_until > clock_steady_ms();
-    if (paused && (wake_at == 0 || listener->paused_until < wake_at))
-        wake_at = listener->paused_until;
+    if (paused)
+        wake_at = timer_sooner(wake_at, listener->paused_until);
     timer_set(&listener->timer, wake_at, on_timer, listener);
     if (flood_share(listener) || paused || listener->queued >= QUEUE_MAX)
         poller_cancel(&listener->poller);

@@ -29,6 +29,7 @@ void cluster_configure(struct cluster *cluster, enum balance balance, int64_t pa
  */
 int64_t cluster_close_unused(struct cluster *cluster, int64_t grace_ms);
 void cluster_close_all(struct cluster *cluster);
+bool cluster_has_port(const struct cluster *cluster, int port);
 
 /* It starts out of rotation. `channel` and `config` must last until it leaves. */
 struct worker *worker_join(struct cluster *cluster, struct channel *channel,

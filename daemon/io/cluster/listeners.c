@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -96,7 +95,7 @@ int64_t cluster_close_unused(struct cluster *cluster, int64_t grace_ms)
         if (!listener->seats && due <= now)
             listener_close(listener);
         else if (!listener->seats)
-            next_due = next_due ? MIN(next_due, due) : due;
+            next_due = timer_sooner(next_due, due);
     }
     return next_due;
 }
@@ -106,6 +105,15 @@ void cluster_close_all(struct cluster *cluster)
     struct listener *listener, *next;
     DL_FOREACH_SAFE (cluster->listeners, listener, next)
         listener_close(listener);
+}
+
+bool cluster_has_port(const struct cluster *cluster, int port)
+{
+    const struct listener *listener;
+    DL_FOREACH (cluster->listeners, listener)
+        if (listen_socket_port(&listener->socket) == port)
+            return true;
+    return false;
 }
 
 static bool asks_for_udp(const json_t *query)

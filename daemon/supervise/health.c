@@ -1,0 +1,167 @@
+#include "daemon/supervise/health.h"
+
+#include "daemon/io/cluster/cluster.h"
+#include "daemon/io/health/probe.h"
+#include "daemon/keeper/descriptors.h"
+#include "daemon/proc/errand.h"
+#include "daemon/proc/exit_status.h"
+#include "daemon/supervise/events.h"
+#include "daemon/supervise/gateway.h"
+#include "daemon/supervise/instance.h"
+#include "daemon/supervise/variables.h"
+#include "src/os/clock.h"
+
+#include <sys/param.h>
+
+/* While it starts, somebody is waiting. */
+#define STARTING_INTERVAL_MS 200
+
+struct health {
+    struct timer *timer;
+    struct probe *probe;
+    struct errand *errand;
+    int failures;
+    char *problem;
+};
+
+bool health_is_configured(const struct app_config *config)
+{
+    return config->health_check.url || config->health_check.tcp || config->health_check.command;
+}
+
+static const struct health_config *check_of(const struct instance *instance)
+{
+    return &instance->process->release->config.health_check;
+}
+
+static void run_check(void *data);
+
+static void schedule(struct instance *instance)
+{
+    int64_t interval = check_of(instance)->interval;
+    if (instance->life.phase == PHASE_STARTING)
+        interval = MIN(interval, STARTING_INTERVAL_MS);
+    if (instance->life.phase <= PHASE_ONLINE)
+        timer_set(&instance->process->health->timer, clock_steady_ms() + interval, run_check,
+                  instance);
+}
+
+static void on_result(void *data, const char *problem)
+{
+    struct instance *instance = data;
+    struct health *health = instance->process->health;
+    health->probe = NULL;
+    health->errand = NULL;
+    if (instance->life.phase > PHASE_ONLINE)
+        return;
+    free(health->problem);
+    health->problem = problem ? xstrdup(problem) : NULL;
+    health->failures = problem && instance->life.phase == PHASE_ONLINE ? health->failures + 1 : 0;
+    if (!problem && !instance->life.run.healthy) {
+        event_emit(instance->app, instance, "healthy", "passed its health check");
+        instance_apply(instance, EVENT_HEALTHY);
+    } else if (health->failures >= MAX(check_of(instance)->retries, 1)) {
+        AUTO_FREE char *why =
+            xasprintf("failed its health check %d times: %s", health->failures, problem);
+        event_emit(instance->app, instance, "unhealthy", "%s", why);
+        instance_command(instance, EVENT_UNHEALTHY, why);
+    }
+    schedule(instance);
+}
+
+static void on_command_done(void *instance, int status)
+{
+    AUTO_FREE char *how = exit_status_text(status);
+    AUTO_FREE char *problem =
+        xasprintf("the command %s", status == ERRAND_TIMED_OUT ? "timed out" : how);
+    on_result(instance, status == 0 ? NULL : problem);
+}
+
+static bool start_command(struct instance *instance, struct error *error)
+{
+    const struct app_config *config = &instance->process->release->config;
+    json_auto_t *environment = variables_of(instance);
+    struct credentials credentials;
+    if (!credentials_resolve(&credentials, config->uid, config->gid, error))
+        return false;
+    AUTO_STRLIST struct strlist envp = {0};
+    variables_to_list(environment, &envp);
+    strlist_add_owned(&envp, xasprintf("pm_pid=%d", instance->process->tree.pid));
+    struct spawn spawn = {
+        .program = "/bin/sh",
+        .argv = (char *const[]){"sh", "-c", (char *)config->health_check.command, NULL},
+        .envp = envp.items,
+        .folder = config->cwd,
+        .fds = {FD_NULL, FD_NULL, FD_NULL},
+        .fd_count = 3,
+        .mark = supervisor_next_mark(MARK_ERRAND),
+        .credentials = &credentials,
+        .umask = (int)config->umask,
+    };
+    instance->process->health->errand =
+        errand_run(&spawn, config->health_check.timeout, on_command_done, instance, error);
+    credentials_free(&credentials);
+    return instance->process->health->errand != NULL;
+}
+
+/* Behind a shared port, the check must reach this instance and no other. */
+static bool start_probe(struct instance *instance, struct error *error)
+{
+    struct process *process = instance->process;
+    int port = probe_port(check_of(instance)), shared = gateway_port(instance->app);
+    int connection = process->worker ? worker_connect(process->worker, port) : -1;
+    if (process->worker && connection < 0 && cluster_has_port(instance->app->cluster, port))
+        return fail(error, "it does not listen");
+    if (port == 0 || port == shared)
+        port = process->private_port ? process->private_port : shared;
+    if (port == 0 && connection < 0) {
+        ports_refresh();
+        tree_forget_orphans();
+        ports_scan(&process->ports, &process->tree);
+        port = ports_first_tcp(&process->ports);
+        if (port == 0)
+            return fail(error, "it does not listen on a TCP port");
+    }
+    process->health->probe =
+        probe_start(uv_default_loop(), check_of(instance), connection, port, on_result, instance);
+    return true;
+}
+
+static void run_check(void *data)
+{
+    struct instance *instance = data;
+    struct error error;
+    if (instance->life.phase <= PHASE_ONLINE &&
+        !(check_of(instance)->command ? start_command : start_probe)(instance, &error))
+        on_result(instance, error.text);
+}
+
+void health_begin(struct instance *instance)
+{
+    if (instance->role == ROLE_SETUP || instance->role == ROLE_RELAY ||
+        !health_is_configured(&instance->process->release->config))
+        return;
+    instance->process->health = xcalloc(1, sizeof(struct health));
+    schedule(instance);
+}
+
+void health_end(struct instance *instance)
+{
+    struct health *health = instance->process->health;
+    if (!health)
+        return;
+    timer_cancel(&health->timer);
+    if (health->probe)
+        probe_cancel(health->probe);
+    if (health->errand)
+        errand_cancel(health->errand);
+    free(health->problem);
+    free(health);
+    instance->process->health = NULL;
+}
+
+const char *health_problem(const struct instance *instance)
+{
+    const struct process *process = instance->process;
+    return process && process->health ? process->health->problem : NULL;
+}

@@ -1,0 +1,156 @@
+/* Apps, their instances, and the process that each instance may have; and how to find them. */
+#pragma once
+
+#include "daemon/core/cpu_meter.h"
+#include "daemon/core/lifecycle.h"
+#include "daemon/core/rollout.h"
+#include "daemon/io/loop.h"
+#include "daemon/proc/ports.h"
+#include "daemon/supervise/release.h"
+
+#include <utlist.h>
+
+/* Users see only the primaries. The journal stores these by number. */
+enum role {
+    ROLE_PRIMARY,
+    ROLE_SUCCESSOR, /* started by a reload to replace the primary with the same id */
+    ROLE_RETIRING,  /* replaced */
+    ROLE_SETUP,     /* the steps before the server, as in `migrate && server` */
+    ROLE_RELAY,
+};
+
+/* The daemon's ends of a process's standard streams and channel. */
+enum end { END_INPUT, END_OUTPUT, END_ERROR, END_CHANNEL, END_COUNT };
+
+struct process {
+    struct release *release;
+    struct tree tree;
+    enum runtime runtime;
+    bool cluster;
+    int private_port; /* behind the relay */
+    int ends[END_COUNT];
+    int64_t end_identities[END_COUNT];
+    int64_t env_hash; /* to notice a changed env_file */
+
+    struct log_capture *log;
+    struct channel *channel;
+    struct worker *worker;
+    struct health *health;
+    struct ports ports;
+    struct cpu_meter cpu;
+    bool serving; /* it is given connections */
+    int sweep_delay;
+    uint64_t wish_hash; /* a relay's last orders */
+};
+
+struct instance {
+    int key; /* never shared, unlike the id */
+    int id;
+    int index;
+    enum role role;
+    struct app *app;
+    struct lifecycle life;
+    struct process *process;
+    bool enabled;     /* the user wants it running, so it starts at boot */
+    bool gated;       /* it was asked to start, so it waits for dependencies and setup */
+    bool outdated;    /* to be replaced */
+    bool must_listen; /* its predecessor did */
+    char *reason;     /* why it is not online */
+    int64_t created_at; /* wall time, like the next */
+    int64_t started_at;
+    int64_t dropped_log_bytes;
+
+    struct instance *successor;
+    struct timer *timer;
+    bool enqueued;
+    bool unsaved;
+    struct instance *prev, *next;
+    UT_hash_handle by_key, by_id, by_pid;
+};
+
+struct app {
+    char *name;
+    struct release *release;
+    struct instance *instances;
+    bool setup_due;
+    char *gate; /* what gated instances wait for, or NULL */
+    bool gate_failed;
+
+    struct release *reload_target; /* NULL unless a reload is under way */
+    struct rollout rollout;
+    int reload_count; /* how many instances to have after it, or 0 for as now */
+    int64_t cron_due; /* wall time in seconds */
+
+    struct cluster *cluster;
+    struct gateway *gateway;
+    struct triggers *triggers;
+    struct waiter *waiters;
+    struct timer *timer;
+    bool unsettled;
+    bool unsaved;
+    bool unstored;
+    struct app *unsettled_prev, *unsettled_next;
+    UT_hash_handle hh;
+};
+
+/* How the layers above hear of changes. */
+struct supervisor_hooks {
+    /* Write what is unsaved to the journal. */
+    void (*commit)(void);
+    /* Runs in a new child: see `announce` in proc/spawn.h. */
+    void (*announce)(pid_t pid, void *instance);
+    void (*list_changed)(void);
+    void (*event)(const json_t *event);
+    /* Everything that was owed has been done. */
+    void (*settled)(void);
+};
+
+extern struct supervisor {
+    const struct supervisor_hooks *hooks;
+    struct app *apps;
+    uint32_t token;
+    uint32_t last_serial;
+    int last_key;
+    int next_id;
+    bool keeps_files; /* false in a container: no pid files, no event history */
+    bool shutting_down;
+    /* What has changed or gone since the journal and the stored list were last written. */
+    struct intlist unsaved_keys;
+    struct strlist unsaved_apps;
+    struct strlist unstored_apps;
+} supervisor;
+
+#define FOR_EACH_APP(app) for (struct app *app = supervisor.apps; (app); (app) = (app)->hh.next)
+#define FOR_EACH_INSTANCE(app, instance)                                                           \
+    for (struct instance *instance = (app)->instances; (instance); (instance) = (instance)->next)
+
+struct app *app_find(const char *name);
+struct app *app_new(const char *name, struct release *release);
+void app_rename(struct app *app, const char *name);
+/* Only takes it off the lists: settle.c closes what it holds. */
+void app_free(struct app *app);
+void app_mark_unsaved(struct app *app);
+/* Its settings, its instances or what the user wants of them changed. */
+void app_mark_unstored(struct app *app);
+struct instance *app_find_role(const struct app *app, enum role role);
+/* How many instances it has, as the user sees it. */
+int app_count(const struct app *app);
+bool app_is_enabled(const struct app *app);
+
+/* `key` is 0 for a new one. */
+struct instance *instance_new(struct app *app, enum role role, int id, int index, int key);
+void instance_free(struct instance *instance);
+void instance_set_role(struct instance *instance, enum role role);
+/* Makes it findable by the pid in its tree, until the main process has ended. */
+void instance_index_pid(struct instance *instance);
+void instance_unindex_pid(struct instance *instance);
+void instance_mark_unsaved(struct instance *instance);
+struct instance *instance_by_key(int key);
+struct instance *instance_by_id(int id);
+struct instance *instance_by_pid(pid_t pid);
+/* A primary that is not being deleted. */
+bool instance_counts(const struct instance *instance);
+/* The release that it runs, or would run next. */
+struct release *instance_release(const struct instance *instance);
+
+uint64_t supervisor_next_mark(enum mark_kind kind);

@@ -1,0 +1,316 @@
+#include "daemon/supervise/operation.h"
+
+#include "daemon/supervise/gates.h"
+#include "daemon/supervise/settle.h"
+#include "src/base/text.h"
+
+#include <stdarg.h>
+
+/* What one operation expects of one app. */
+struct waiter {
+    struct operation *operation;
+    struct app *app;
+    enum expectation expectation;
+    struct intlist ids; /* sorted */
+    int done_count;
+    bool failed;
+    struct waiter *prev, *next;         /* of the operation */
+    struct waiter *app_prev, *app_next; /* of the app */
+};
+
+#define FOR_EACH_WAITER(app, waiter)                                                               \
+    for (struct waiter *waiter = (app)->waiters; (waiter); (waiter) = (waiter)->app_next)
+
+static int unsealed;
+
+bool operations_being_taken_in(void)
+{
+    return unsealed > 0;
+}
+
+struct operation *operation_new(bool wait, void (*done)(void *data), void *data)
+{
+    struct operation *operation = xmalloc(sizeof *operation);
+    *operation = (struct operation){
+        .wait = wait, .changes = json_array(), .failures = json_array(), .done = done, .data = data};
+    unsealed++;
+    return operation;
+}
+
+static void mark_sealed(struct operation *operation)
+{
+    unsealed -= !operation->sealed;
+    operation->sealed = true;
+    gates_recheck_waiting();
+}
+
+void operation_seal(struct operation *operation)
+{
+    mark_sealed(operation);
+    if (!operation->waiters)
+        operation->done(operation->data);
+}
+
+static void waiter_free(struct waiter *waiter)
+{
+    DL_DELETE(waiter->operation->waiters, waiter);
+    DL_DELETE2(waiter->app->waiters, waiter, app_prev, app_next);
+    intlist_free(&waiter->ids);
+    free(waiter);
+}
+
+void operation_free(struct operation *operation)
+{
+    if (!operation)
+        return;
+    if (!operation->sealed)
+        mark_sealed(operation);
+    struct waiter *waiter, *next;
+    DL_FOREACH_SAFE (operation->waiters, waiter, next)
+        waiter_free(waiter);
+    json_decref(operation->changes);
+    json_decref(operation->failures);
+    strlist_free(&operation->notices);
+    intlist_free(&operation->touched);
+    free(operation);
+}
+
+void operation_note_change(struct operation *operation, const char *name, const char *action,
+                           const struct strlist *keys)
+{
+    if (!operation)
+        return;
+    json_t *change = json_object();
+    json_put_str(change, "name", name);
+    json_put_str(change, "action", action);
+    if (keys && keys->count > 0)
+        json_put(change, "keys", json_from_strlist(keys));
+    json_array_append_new(operation->changes, change);
+}
+
+void operation_notice(struct operation *operation, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *text = xvasprintf(format, args);
+    va_end(args);
+    if (operation && !strlist_contains(&operation->notices, text))
+        strlist_add(&operation->notices, text);
+}
+
+static json_t *add_failure(struct operation *operation, const char *name, const char *reason)
+{
+    json_t *failure = json_object();
+    json_put_str(failure, "name", name);
+    json_put_str(failure, "reason", reason);
+    json_array_append_new(operation->failures, failure);
+    return failure;
+}
+
+void operation_fail(struct operation *operation, const char *name, const char *reason)
+{
+    if (operation)
+        add_failure(operation, name, reason);
+}
+
+void operation_expect(struct operation *operation, struct app *app, enum expectation expectation,
+                      struct intlist *ids)
+{
+    settle_app(app);
+    if (!operation || ids->count == 0) {
+        intlist_free(ids);
+        return;
+    }
+    struct waiter *waiter = xmalloc(sizeof *waiter);
+    *waiter = (struct waiter){operation, app, expectation, *ids, .done_count = 0};
+    *ids = (struct intlist){0};
+    intlist_sort(&waiter->ids);
+    for (size_t i = 0; i < waiter->ids.count; i++)
+        intlist_add(&operation->touched, waiter->ids.items[i]);
+    operation->total += (int)waiter->ids.count;
+    DL_APPEND(operation->waiters, waiter);
+    DL_APPEND2(app->waiters, waiter, app_prev, app_next);
+}
+
+char *operation_progress_text(const struct operation *operation)
+{
+    static const char *const doing[] = {
+        [EXPECT_READY] = "starting",
+        [EXPECT_DOWN] = "stopping",
+        [EXPECT_RELOADED] = "reloading",
+        [EXPECT_STATUS] = "waiting for",
+    };
+    const struct waiter *waiter = operation->waiters;
+    if (!waiter)
+        return xstrdup("storing the list");
+    if (waiter->app->gate)
+        return xasprintf("%s %s", waiter->app->name, waiter->app->gate);
+    return xasprintf("%s %s", doing[waiter->expectation], waiter->app->name);
+}
+
+/* Only its first failure is told. NULL for a later one. */
+static json_t *waiter_fail(struct waiter *waiter, const char *reason)
+{
+    if (waiter->failed)
+        return NULL;
+    waiter->failed = true;
+    const struct app *app = waiter->app;
+    if (waiter->expectation != EXPECT_RELOADED || !app->reload_target)
+        return add_failure(waiter->operation, app->name, reason);
+    AUTO_FREE char *told = xasprintf(
+        "%s; %s", reason,
+        app->rollout.proven ? "the instances that were not replaced yet still run the old code"
+                            : "the old instances were left as they were");
+    return add_failure(waiter->operation, app->name, told);
+}
+
+static bool concerns(const struct waiter *waiter, const struct instance *instance)
+{
+    bool helps = instance->role == ROLE_SETUP || instance->role == ROLE_RELAY;
+    if (waiter->expectation == EXPECT_RELOADED)
+        return instance->role == ROLE_SUCCESSOR || (instance->role != ROLE_RETIRING && !instance->outdated);
+    if (waiter->expectation == EXPECT_READY && helps)
+        return !instance->outdated;
+    bool expects_it = (waiter->expectation == EXPECT_DOWN) == (instance->life.phase == PHASE_KILLING);
+    return waiter->expectation != EXPECT_STATUS && instance->role == ROLE_PRIMARY && expects_it &&
+           intlist_contains(&waiter->ids, instance->id);
+}
+
+static bool port_was_in_use(const struct strlist *lines)
+{
+    for (size_t i = 0; i < lines->count; i++)
+        if (strstr(lines->items[i], "EADDRINUSE") ||
+            strcasestr(lines->items[i], "address already in use"))
+            return true;
+    return false;
+}
+
+static char *explain(const struct instance *instance, const struct strlist *lines)
+{
+    static const char *const who[] = {
+        [ROLE_PRIMARY] = "",         [ROLE_SUCCESSOR] = "the new instance ",
+        [ROLE_RETIRING] = "",        [ROLE_SETUP] = "its setup step ",
+        [ROLE_RELAY] = "its relay ",
+    };
+    const struct release *release = instance_release(instance);
+    const char *hint = "";
+    if (port_was_in_use(lines))
+        hint = app_count(instance->app) == 1 || release->cluster || release->config.listen
+                   ? ": its port is in use"
+                   : ": its port is in use. For instances to share one, set `instances` for a "
+                     "Node app, or `listen` for any other";
+    else if (instance->life.exit_status == 0 && !instance->life.run.main_alive &&
+             instance->life.run.started_at > 0 && instance->role == ROLE_PRIMARY)
+        hint = " right after its start. If it is a job, set autorestart to false (--no-autorestart)";
+    return xasprintf("%s%s%s", who[instance->role], instance->reason ? instance->reason : "failed",
+                     hint);
+}
+
+void operations_note_failure(const struct instance *instance, const struct strlist *last_lines)
+{
+    AUTO_FREE char *reason = explain(instance, last_lines);
+    FOR_EACH_WAITER (instance->app, waiter) {
+        json_t *failure = concerns(waiter, instance) ? waiter_fail(waiter, reason) : NULL;
+        if (failure && instance->id >= 0)
+            json_put_int(failure, "id", instance->id);
+        if (failure)
+            json_put(failure, "log", json_from_strlist(last_lines));
+    }
+}
+
+void operations_note_reload_failure(struct app *app, const char *reason)
+{
+    FOR_EACH_WAITER (app, waiter)
+        if (waiter->expectation == EXPECT_RELOADED)
+            waiter_fail(waiter, reason);
+}
+
+void operations_note_warning(const struct instance *instance, const char *text)
+{
+    FOR_EACH_WAITER (instance->app, waiter)
+        if (intlist_contains(&waiter->ids, instance->id))
+            operation_notice(waiter->operation, "%s (id %d) %s", instance->app->name, instance->id,
+                             text);
+}
+
+static bool is_ready(struct waiter *waiter, const struct instance *instance)
+{
+    const struct lifecycle *life = instance ? &instance->life : NULL;
+    bool held = life && life->phase == PHASE_QUEUED && instance->gated && waiter->app->gate;
+    if (life && (life->phase == PHASE_ONLINE || (life->phase == PHASE_STOPPED && life->run.finished &&
+                                                 life->goal == GOAL_RUN)))
+        return true;
+    if (!life || !lifecycle_wants_to_run(life))
+        waiter_fail(waiter, "was stopped before it was ready");
+    else if (!waiter->operation->wait)
+        return life->phase == PHASE_STARTING || held;
+    else if (life->phase == PHASE_STARTING && life->run.overdue)
+        waiter_fail(waiter, instance->reason);
+    else if (held && waiter->app->gate_failed)
+        waiter_fail(waiter, waiter->app->gate);
+    return false;
+}
+
+static bool has_come_about(struct waiter *waiter, const struct instance *instance)
+{
+    switch (waiter->expectation) {
+    case EXPECT_READY:
+        return is_ready(waiter, instance);
+    case EXPECT_DOWN:
+        return !instance || lifecycle_wants_to_run(&instance->life) ||
+               (!instance->process && instance->life.goal != GOAL_REMOVE);
+    case EXPECT_RELOADED:
+        return !instance || !instance->outdated;
+    case EXPECT_STATUS:
+        if (!instance)
+            waiter_fail(waiter, "was deleted");
+        return instance && text_equal(lifecycle_status(&instance->life), waiter->operation->status);
+    }
+    return false;
+}
+
+/* Whether processes that the user does not see, or a reload's last steps, are still to end. */
+static bool has_loose_ends(const struct waiter *waiter)
+{
+    bool reloading = waiter->expectation == EXPECT_RELOADED;
+    if (!reloading && waiter->expectation != EXPECT_DOWN)
+        return false;
+    FOR_EACH_INSTANCE (waiter->app, instance) {
+        const struct lifecycle *life = &instance->life;
+        bool leaving = life->goal == GOAL_REMOVE || (instance->role == ROLE_RELAY && instance->outdated);
+        bool coming = instance->role == ROLE_PRIMARY && lifecycle_wants_to_run(life) &&
+                      life->phase != PHASE_ONLINE;
+        if ((leaving && (reloading || instance->role != ROLE_PRIMARY)) ||
+            (reloading && coming && !waiter->failed))
+            return true;
+    }
+    return reloading && waiter->app->reload_target && !waiter->failed;
+}
+
+static bool is_over(struct waiter *waiter)
+{
+    int done = 0;
+    for (size_t i = 0; i < waiter->ids.count; i++) {
+        const struct instance *instance = instance_by_id(waiter->ids.items[i]);
+        done += has_come_about(waiter, instance && instance->app == waiter->app ? instance : NULL);
+    }
+    waiter->operation->done_count += done - waiter->done_count;
+    waiter->done_count = done;
+    if (waiter->failed && waiter->expectation != EXPECT_RELOADED)
+        return true;
+    return (waiter->failed || done == (int)waiter->ids.count) && !has_loose_ends(waiter);
+}
+
+void operations_review(struct app *app)
+{
+    /* An operation that is done may be freed, but only when it has no waiter left. */
+    struct waiter *waiter, *next;
+    DL_FOREACH_SAFE2 (app->waiters, waiter, next, app_next) {
+        if (!is_over(waiter))
+            continue;
+        struct operation *operation = waiter->operation;
+        waiter_free(waiter);
+        if (operation->sealed && !operation->waiters)
+            operation->done(operation->data);
+    }
+}

@@ -1,0 +1,59 @@
+#include "daemon/supervise/pid_file.h"
+
+#include "daemon/io/log/log.h"
+#include "daemon/supervise/events.h"
+#include "src/base/text.h"
+#include "src/os/file.h"
+#include "src/os/home.h"
+#include "src/os/path.h"
+#include "src/os/trusted_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SUFFIX ".pid"
+
+char *pid_file_path(const struct app_config *config, int id)
+{
+    if (!config->pid_file) {
+        AUTO_FREE char *stem = log_file_stem(config->name);
+        return xasprintf("%s/pids/%s-%d" SUFFIX, home_folder(), stem, id);
+    }
+    AUTO_FREE char *path = path_join(config->cwd, config->pid_file);
+    if (!text_ends_with(path, SUFFIX))
+        return xstrdup(path);
+    return xasprintf("%.*s-%d" SUFFIX, (int)(strlen(path) - strlen(SUFFIX)), path, id);
+}
+
+static char *path_if_kept(const struct instance *instance)
+{
+    const struct app_config *config = &instance->process->release->config;
+    bool kept = instance->role == ROLE_PRIMARY && (supervisor.keeps_files || config->pid_file);
+    return kept ? pid_file_path(config, instance->id) : NULL;
+}
+
+void pid_file_write(struct instance *instance)
+{
+    AUTO_FREE char *path = path_if_kept(instance);
+    if (!path)
+        return;
+    char digits[16];
+    int length = snprintf(digits, sizeof digits, "%d", instance->process->tree.pid);
+    AUTO_CLOSE int fd = trusted_open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK, 0644);
+    if (fd < 0 || !fd_write_all(fd, digits, length))
+        event_emit(instance->app, instance, "warning", "cannot write %s: %s", path, strerror(errno));
+}
+
+void pid_file_remove(const struct instance *instance)
+{
+    AUTO_FREE char *path = path_if_kept(instance);
+    AUTO_CLOSE int folder = path ? trusted_open_parent(path) : -1;
+    struct stat status;
+    /* Not a device: people write /dev/null for "no pid file". */
+    if (folder >= 0 && fstatat(folder, path_name(path), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        S_ISREG(status.st_mode))
+        unlinkat(folder, path_name(path), 0);
+}

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "daemon/supervise/model.h"
+
+/* Allocated. */
+char *pid_file_path(const struct app_config *config, int id);
+/* Both only for a primary with a process. A pid file that cannot be written is only a warning. */
+void pid_file_write(struct instance *instance);
+void pid_file_remove(const struct instance *instance);
