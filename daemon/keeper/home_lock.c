@@ -20,7 +20,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LOCK_NAME "pm.lock"
 #define LOCK_PATIENCE_MS 10000
 #define CLAIM_PATIENCE_MS 2000
 
@@ -57,7 +56,7 @@ static bool claim_name(void)
 /* Fails with EWOULDBLOCK when another process holds it. */
 static bool lock(struct error *error)
 {
-    AUTO_FREE char *path = home_path(LOCK_NAME);
+    AUTO_FREE char *path = home_path(HOME_LOCK_NAME);
     if (!folder_create(home_folder(), 0700))
         return fail(error, "cannot create %s: %s", home_folder(), strerror(errno));
     int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
@@ -122,7 +121,7 @@ bool home_lock_held(void)
 
 static bool lock_is_in_place(void)
 {
-    AUTO_FREE char *path = home_path(LOCK_NAME);
+    AUTO_FREE char *path = home_path(HOME_LOCK_NAME);
     struct stat status;
     return stat(path, &status) == 0 && (int64_t)status.st_ino == descriptors_identity(FD_LOCK);
 }

@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+#define HOME_LOCK_NAME "pm.lock"
+
 enum home_state { HOME_OURS, HOME_SERVED_BY_ANOTHER, HOME_UNUSABLE };
 
 /* With `evict`, a daemon that serves the home is asked to stop and to keep its list. */

@@ -14,6 +14,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -84,6 +85,18 @@ static void exec_keeper(const char *program, int program_fd, pid_t standby)
         fexecve(program_fd, argv.items, environ);
     daemon_log("cannot execute %s: %s", program ? program : "pmd", strerror(errno));
     descriptors_keep_across_exec(false);
+}
+
+void keeper_parse_resume(const char *text, struct charter *charter)
+{
+    int64_t numbers[4] = {0};
+    char *end = (char *)text;
+    for (size_t i = 0; i < COUNT_OF(numbers) && *end; i++)
+        numbers[i] = strtoll(end + (i > 0), &end, 10);
+    charter->supervisor = (enum supervisor_kind)numbers[0];
+    charter->no_auto_exit = numbers[1];
+    charter->app_nofile = numbers[2];
+    charter->standby = (pid_t)numbers[3];
 }
 
 static void start_daemon(int (*daemon_main)(const struct charter *))

@@ -13,11 +13,11 @@
 /* The daemon gets this when the keeper dies, and when the keeper wants a sign of life. */
 #define SIGNAL_FROM_KEEPER SIGUSR1
 
-enum supervisor { SUPERVISOR_NONE, SUPERVISOR_SERVICE, SUPERVISOR_RUNTIME };
+enum supervisor_kind { SUPERVISOR_NONE, SUPERVISOR_SERVICE, SUPERVISOR_RUNTIME };
 
 /* What pmd was started for. It is passed on through every exec. */
 struct charter {
-    enum supervisor supervisor;
+    enum supervisor_kind supervisor;
     const char *apps_folder;
     bool no_auto_exit;
     int64_t app_nofile; /* the descriptor limit that pmd was given, and apps get */
@@ -32,6 +32,8 @@ struct exit_report {
 /* What waitid() found, as waitpid() would give it. */
 int exit_report_status(const siginfo_t *child);
 
+/* Reads what a keeper passes to the next one as --resume. */
+void keeper_parse_resume(const char *text, struct charter *charter);
 /* Opens the keeper's own descriptors. Not needed after an exec. */
 bool keeper_prepare(struct error *error);
 /* Runs `daemon_main` in a child, again and again until it returns. Gives what it returned. */

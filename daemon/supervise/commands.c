@@ -13,9 +13,10 @@ static bool is_picked(const struct instance *instance, const struct intlist *ids
 
 static void set_enabled(struct instance *instance, bool enabled)
 {
-    if (instance->enabled == enabled)
+    if (instance->enabled == enabled && !instance->dormant)
         return;
     instance->enabled = enabled;
+    instance->dormant = false;
     instance_mark_unsaved(instance);
     app_mark_unstored(instance->app);
 }

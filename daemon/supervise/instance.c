@@ -151,6 +151,8 @@ static void step(struct instance *instance, struct input input)
     if (input.event == EVENT_TREE_GONE && instance->role == ROLE_SUCCESSOR &&
         instance->life.goal == GOAL_RUN)
         reports |= REPORT_FAILED;
+    if (input.event == EVENT_REMOVE)
+        instance->app->count = 0;
     report(instance, reports);
     if (instance->process && !lifecycle_has_process(&instance->life))
         process_end(instance);

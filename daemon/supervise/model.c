@@ -83,12 +83,12 @@ struct instance *app_find_role(const struct app *app, enum role role)
     return instance;
 }
 
-int app_count(const struct app *app)
+int app_count(struct app *app)
 {
-    int count = 0;
-    FOR_EACH_INSTANCE (app, instance)
-        count += instance_counts(instance);
-    return count;
+    if (app->count == 0)
+        FOR_EACH_INSTANCE (app, instance)
+            app->count += instance_counts(instance);
+    return app->count;
 }
 
 bool app_is_enabled(const struct app *app)
@@ -131,6 +131,7 @@ void instance_set_role(struct instance *instance, enum role role)
     else if (role == ROLE_SUCCESSOR && primary)
         primary->successor = instance;
     instance->role = role;
+    instance->app->count = 0;
     instance_mark_unsaved(instance);
 }
 
@@ -182,6 +183,11 @@ struct instance *instance_by_pid(pid_t pid)
     struct instance *instance;
     HASH_FIND(by_pid, pids, &pid, sizeof pid, instance);
     return instance;
+}
+
+size_t instance_total(void)
+{
+    return HASH_CNT(by_id, ids);
 }
 
 bool instance_counts(const struct instance *instance)

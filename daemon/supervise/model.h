@@ -52,6 +52,7 @@ struct instance {
     struct lifecycle life;
     struct process *process;
     bool enabled;     /* the user wants it running, so it starts at boot */
+    bool dormant;     /* it was enabled when the last daemon ended, and has not been started since */
     bool gated;       /* it was asked to start, so it waits for dependencies and setup */
     bool outdated;    /* to be replaced */
     bool must_listen; /* its predecessor did */
@@ -72,6 +73,7 @@ struct app {
     char *name;
     struct release *release;
     struct instance *instances;
+    int count; /* see app_count(); 0 when it must be counted again */
     bool setup_due;
     char *gate; /* what gated instances wait for, or NULL */
     bool gate_failed;
@@ -114,6 +116,7 @@ extern struct supervisor {
     int next_id;
     bool keeps_files; /* false in a container: no pid files, no event history */
     bool shutting_down;
+    int exit_code;
     /* What has changed or gone since the journal and the stored list were last written. */
     struct intlist unsaved_keys;
     struct strlist unsaved_apps;
@@ -134,7 +137,7 @@ void app_mark_unsaved(struct app *app);
 void app_mark_unstored(struct app *app);
 struct instance *app_find_role(const struct app *app, enum role role);
 /* How many instances it has, as the user sees it. */
-int app_count(const struct app *app);
+int app_count(struct app *app);
 bool app_is_enabled(const struct app *app);
 
 /* `key` is 0 for a new one. */
@@ -148,6 +151,7 @@ void instance_mark_unsaved(struct instance *instance);
 struct instance *instance_by_key(int key);
 struct instance *instance_by_id(int id);
 struct instance *instance_by_pid(pid_t pid);
+size_t instance_total(void);
 /* A primary that is not being deleted. */
 bool instance_counts(const struct instance *instance);
 /* The release that it runs, or would run next. */

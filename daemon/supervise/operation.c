@@ -209,12 +209,15 @@ static char *explain(const struct instance *instance, const struct strlist *line
 void operations_note_failure(const struct instance *instance, const struct strlist *last_lines)
 {
     AUTO_FREE char *reason = explain(instance, last_lines);
+    AUTO_BUF struct buf log = {0};
+    for (size_t i = 0; i < last_lines->count; i++)
+        buf_printf(&log, "%s\n", last_lines->items[i]);
     FOR_EACH_WAITER (instance->app, waiter) {
         json_t *failure = concerns(waiter, instance) ? waiter_fail(waiter, reason) : NULL;
         if (failure && instance->id >= 0)
             json_put_int(failure, "id", instance->id);
         if (failure)
-            json_put(failure, "log", json_from_strlist(last_lines));
+            json_put_str(failure, "log", buf_str(&log));
     }
 }
 

@@ -12,21 +12,39 @@ static struct caller_env *callers;
 static int last_serial;
 static int with_dependencies;
 
+bool caller_env_is_valid(json_t *variables)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (variables, name, value)
+        if (!json_is_string(value) || strchr(name, '='))
+            return false;
+    return json_is_object(variables);
+}
+
+struct caller_env *caller_env_find(const char *hash)
+{
+    struct caller_env *caller;
+    HASH_FIND_STR(callers, hash, caller);
+    if (caller)
+        caller->references++;
+    return caller;
+}
+
 struct caller_env *caller_env_get(json_t *variables)
 {
     AUTO_BUF struct buf text = {0};
     json_write(&text, variables);
     char hash[17];
     snprintf(hash, sizeof hash, "%016" PRIx64, text_hash(text.data, text.length));
-    struct caller_env *caller;
-    HASH_FIND_STR(callers, hash, caller);
-    if (!caller) {
-        caller = xcalloc(1, sizeof *caller);
-        memcpy(caller->hash, hash, sizeof hash);
-        caller->variables = json_incref(variables);
-        HASH_ADD_STR(callers, hash, caller);
-    }
-    caller->references++;
+    struct caller_env *caller = caller_env_find(hash);
+    if (caller)
+        return caller;
+    caller = xcalloc(1, sizeof *caller);
+    caller->references = 1;
+    memcpy(caller->hash, hash, sizeof hash);
+    caller->variables = json_incref(variables);
+    HASH_ADD_STR(callers, hash, caller);
     return caller;
 }
 

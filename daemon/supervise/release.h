@@ -27,7 +27,11 @@ struct release {
     bool cluster;
 };
 
+/* An object of strings. */
+bool caller_env_is_valid(json_t *variables);
+/* These three return a new reference. */
 struct caller_env *caller_env_get(json_t *variables);
+struct caller_env *caller_env_find(const char *hash);
 /* The daemon's own. */
 struct caller_env *caller_env_default(void);
 void caller_env_drop(struct caller_env *caller);

@@ -3,6 +3,7 @@
 
 #define PROTOCOL_VERSION 1
 #define PROTOCOL_SOCKET_NAME "pm.sock"
+#define DAEMON_LOG_NAME "pm.log"
 #define PROTOCOL_MAX_REQUEST ((size_t)8 * 1024 * 1024)
 
 enum rpc_code {

@@ -1,0 +1,20 @@
+/* An instance as the protocol shows it. Written straight to text: a list can have thousands. */
+#pragma once
+
+#include "daemon/supervise/model.h"
+
+/* A probe that has waited this long means a blocked event loop. */
+#define BLOCKED_AFTER_MS 100
+
+struct view {
+    bool usage;
+    bool detail;
+    bool env;
+    int64_t memory;       /* with `usage`, like the next */
+    int64_t cpu_ms;
+    const json_t *events; /* of the whole app, or NULL */
+};
+
+void instance_view_write(struct buf *out, const struct instance *instance, const struct view *view);
+/* An array of those that still exist, with no extras. */
+void instance_view_write_all(struct buf *out, const struct intlist *ids);

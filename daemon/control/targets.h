@@ -1,0 +1,22 @@
+/* Finds the instances that a call's `targets` or `names` mean. */
+#pragma once
+
+#include "daemon/control/call.h"
+#include "daemon/supervise/model.h"
+
+/*
+ * An array of [name, ids], one an app, with no ids for the whole app. Names and ids, not
+ * pointers, since apps can go while a call is served. With no targets it is all apps, if that is
+ * `optional`. NULL means that the call has been failed.
+ */
+json_t *targets_select(struct call *call, bool optional);
+
+/* NULL if the app has gone. */
+struct app *selected_app(const json_t *selected);
+/* Fills `ids`, sorted, and returns it; or NULL for the whole app. */
+const struct intlist *selected_ids(const json_t *selected, struct intlist *ids);
+/* Adds the ids of all that are selected, and sorts. */
+void selection_add_ids(const json_t *selection, struct intlist *ids);
+
+/* Whether an event's app or instance is among the call's targets, which may name future apps. */
+bool targets_include(const json_t *params, const char *app_name, int id);

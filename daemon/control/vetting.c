@@ -1,0 +1,64 @@
+#include "daemon/control/vetting.h"
+
+#include "daemon/proc/credentials.h"
+#include "src/config/spec_list.h"
+
+struct release *vetting_new_release(const struct task *task, json_t *spec, const struct app *app)
+{
+    if (task->caller || app)
+        return release_new(spec, task->caller ? task->caller : app->release->caller, 0);
+    struct caller_env *own = caller_env_default();
+    struct release *release = release_new(spec, own, 0);
+    caller_env_drop(own);
+    return release;
+}
+
+static bool check(struct release *release, struct app *app, int count, struct strlist *warnings,
+                  struct error *error)
+{
+    int added = count - (app ? app_count(app) : 0);
+    if (added > 0 && instance_total() + added > APP_INSTANCES_MAX)
+        return fail(error, "a daemon has room for %d instances in all", APP_INSTANCES_MAX);
+    const struct app *namesake = app_find(release->config.name);
+    if (app && namesake && namesake != app)
+        return fail(error, "cannot be renamed to %s: that name is taken", namesake->name);
+    struct credentials credentials;
+    if (!credentials_resolve(&credentials, release->config.uid, release->config.gid, error))
+        return false;
+    credentials_free(&credentials);
+    return release_check(release, warnings, error);
+}
+
+bool vetting_passes(struct task *task, struct release *release, struct app *app, int count)
+{
+    const char *name = app ? app->name : release->config.name;
+    AUTO_STRLIST struct strlist warnings = {0};
+    struct error error;
+    bool passes = check(release, app, count, &warnings, &error);
+    for (size_t i = 0; i < warnings.count; i++)
+        operation_notice(task->order.operation, "%s: %s", name, warnings.items[i]);
+    if (!passes)
+        operation_fail(task->order.operation, name, error.text);
+    return passes;
+}
+
+bool vetting_check_dependencies(const json_t *specs, struct strlist *errors)
+{
+    json_auto_t *all = json_copy((json_t *)specs), *names = json_object();
+    for (size_t i = 0; i < json_array_size(specs); i++)
+        json_put(names, json_get_str(json_array_get(specs, i), "name"), json_true());
+    bool any = false;
+    for (size_t i = 0; i < json_array_size(specs); i++) {
+        const json_t *spec = json_array_get(specs, i), *needs = json_object_get(spec, "depends_on");
+        for (size_t n = 0; n < json_array_size(needs); n++, any = true) {
+            const char *needed = json_string_value(json_array_get(needs, n));
+            if (!json_object_get(names, needed) && !app_find(needed))
+                strlist_add_owned(errors, xasprintf("%s: depends_on: there is no app named '%s'",
+                                                    json_get_str(spec, "name"), needed));
+        }
+    }
+    for (struct app *app = any ? supervisor.apps : NULL; app; app = app->hh.next)
+        if (!json_object_get(names, app->name))
+            json_array_append(all, app->release->spec);
+    return errors->count == 0 && spec_list_check(all, errors);
+}

@@ -1,0 +1,137 @@
+/* wait and subscribe: the methods that only watch. */
+#include "daemon/control/instance_view.h"
+#include "daemon/control/methods.h"
+#include "daemon/control/targets.h"
+#include "daemon/supervise/operation.h"
+#include "src/base/text.h"
+#include "src/os/clock.h"
+
+struct wait {
+    struct call *call;
+    struct operation *operation;
+    struct timer *timer;
+};
+
+struct subscriber {
+    struct call *call;
+    struct timer *timer;
+    struct subscriber *prev, *next;
+};
+
+static struct subscriber *subscribers;
+
+/* `code` is 0 for success. */
+static void end_wait(struct wait *wait, int code, const char *message)
+{
+    struct call *call = wait->call;
+    AUTO_BUF struct buf instances = {0};
+    AUTO_FREE char *kept = message ? xstrdup(message) : NULL;
+    intlist_sort(&wait->operation->touched);
+    instance_view_write_all(&instances, &wait->operation->touched);
+    operation_free(wait->operation);
+    timer_cancel(&wait->timer);
+    free(wait);
+    if (code == 0)
+        call_reply_text(call, &instances);
+    else
+        call_fail_with(call, code, kept, &instances);
+}
+
+static void on_waited(void *data)
+{
+    struct wait *wait = data;
+    const json_t *failure = json_array_get(wait->operation->failures, 0);
+    AUTO_FREE char *message =
+        failure ? xasprintf("%s %s", json_get_str(failure, "name"), json_get_str(failure, "reason"))
+                : NULL;
+    end_wait(wait, failure ? RPC_FAILED : 0, message);
+}
+
+static void on_timeout(void *data)
+{
+    struct wait *wait = data;
+    AUTO_FREE char *what = operation_progress_text(wait->operation);
+    AUTO_FREE char *message = xasprintf("timed out %s to be %s", what, wait->operation->status);
+    end_wait(wait, RPC_TIMED_OUT, message);
+}
+
+static void abandon_wait(struct call *call)
+{
+    end_wait(call->data, RPC_FAILED, "abandoned");
+}
+
+static bool is_status(const char *word)
+{
+    for (enum phase phase = PHASE_STOPPED; phase <= PHASE_KILLING; phase++)
+        if (text_equal(word, lifecycle_status(&(struct lifecycle){.phase = phase})))
+            return true;
+    return false;
+}
+
+void method_wait(struct call *call)
+{
+    const char *status = json_get_str(call->params, "status");
+    if (status && !is_status(status)) {
+        call_fail(call, RPC_INVALID_PARAMS,
+                  "the status must be online, stopped, errored, launching, stopping or waiting restart");
+        return;
+    }
+    json_auto_t *selection = targets_select(call, false);
+    if (!selection)
+        return;
+    struct wait *wait = call->data = xcalloc(1, sizeof *wait);
+    wait->call = call;
+    wait->operation = operation_new(true, on_waited, wait);
+    wait->operation->status = status ? status : "online";
+    call->abandon = abandon_wait;
+    for (size_t i = 0; i < json_array_size(selection); i++) {
+        json_auto_t *one = json_pack("[O]", json_array_get(selection, i));
+        struct intlist ids = {0};
+        selection_add_ids(one, &ids);
+        operation_expect(wait->operation, selected_app(json_array_get(one, 0)), EXPECT_STATUS, &ids);
+    }
+    int64_t timeout = json_get_int(call->params, "timeout", -1);
+    if (timeout >= 0)
+        timer_set(&wait->timer, clock_steady_ms() + timeout + 2, on_timeout, wait);
+    operation_seal(wait->operation);
+}
+
+static void unsubscribe(struct call *call)
+{
+    struct subscriber *subscriber = call->data;
+    DL_DELETE(subscribers, subscriber);
+    timer_cancel(&subscriber->timer);
+    free(subscriber);
+    call_end(call);
+}
+
+void method_subscribe(struct call *call)
+{
+    json_auto_t *selection = targets_select(call, true);
+    if (!selection)
+        return;
+    struct subscriber *subscriber = call->data = xcalloc(1, sizeof *subscriber);
+    subscriber->call = call;
+    DL_APPEND(subscribers, subscriber);
+    call->abandon = unsubscribe;
+    call_reply_and_stay(call, json_true());
+}
+
+static void drop(void *client)
+{
+    client_disconnect(client);
+}
+
+void watchers_publish(const json_t *event)
+{
+    struct subscriber *subscriber;
+    DL_FOREACH (subscribers, subscriber) {
+        struct call *call = subscriber->call;
+        /* One that does not keep up loses its connection, and so knows that it missed events. */
+        if (subscriber->timer || client_is_behind(call->client))
+            timer_set(&subscriber->timer, 1, drop, call->client);
+        else if (targets_include(call->params, json_get_str(event, "name"),
+                                 (int)json_get_int(event, "id", -1)))
+            call_notify(call, "event", event);
+    }
+}

@@ -1,0 +1,220 @@
+#include "daemon/daemon.h"
+
+#include "daemon/control/lifetime.h"
+#include "daemon/control/methods.h"
+#include "daemon/control/server.h"
+#include "daemon/control/update.h"
+#include "daemon/io/cluster/cluster.h"
+#include "daemon/io/log/daemon_log.h"
+#include "daemon/io/log/log.h"
+#include "daemon/io/memory.h"
+#include "daemon/keeper/descriptors.h"
+#include "daemon/keeper/home_lock.h"
+#include "daemon/modes/runtime.h"
+#include "daemon/modes/service.h"
+#include "daemon/persist/journal.h"
+#include "daemon/persist/restore.h"
+#include "daemon/persist/store.h"
+#include "daemon/proc/cgroup.h"
+#include "daemon/proc/errand.h"
+#include "daemon/proc/reaper.h"
+#include "daemon/supervise/app_notify.h"
+#include "daemon/supervise/instance.h"
+#include "daemon/supervise/settle.h"
+#include "src/config/daemon_config.h"
+#include "src/os/clock.h"
+#include "src/os/home.h"
+
+#include <poll.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#define LEFTOVER_GRACE_MS 3000
+#define LEFTOVER_KILL_MS 5000
+
+struct helper {
+    void (*done)(void *data, bool ok);
+    void *data;
+};
+
+static struct charter charter;
+static json_t *first_request;
+
+void daemon_set_first_request(json_t *params)
+{
+    first_request = params;
+}
+
+static void on_settled(void)
+{
+    if (charter.supervisor == SUPERVISOR_SERVICE)
+        service_note_change();
+    if (charter.supervisor == SUPERVISOR_RUNTIME && !charter.no_auto_exit)
+        runtime_check();
+    lifetime_check();
+    memory_trim_soon();
+}
+
+static void on_exit_found(pid_t pid, int status, bool own_child)
+{
+    struct instance *instance = instance_by_pid(pid);
+    if (instance)
+        instance_note_exit(instance, status);
+    else if (own_child)
+        errand_note_exit(pid, status);
+    journal_commit();
+}
+
+static void on_helper_done(void *data, int status)
+{
+    AUTO_FREE struct helper *helper = data;
+    helper->done(helper->data, status == 0);
+}
+
+static void run_helper(char *const argv[], void (*done)(void *data, bool ok), void *data)
+{
+    struct helper *helper = xmalloc(sizeof *helper);
+    *helper = (struct helper){done, data};
+    struct spawn spawn = {
+        .program = argv[0],
+        .argv = argv,
+        .envp = environ,
+        .fds = {FD_NULL, FD_NULL, STDERR_FILENO},
+        .fd_count = 3,
+        .mark = supervisor_next_mark(MARK_ERRAND),
+        .umask = -1,
+    };
+    struct error error;
+    if (!errand_run(&spawn, 0, on_helper_done, helper, &error)) {
+        daemon_log("%s", error.text);
+        on_helper_done(helper, -1);
+    }
+}
+
+static void on_terminate(void)
+{
+    lifetime_shut_down(0);
+}
+
+static void on_signal_from_keeper(void)
+{
+    if (keeper_answer())
+        return;
+    journal_commit();
+    keeper_replace();
+}
+
+/* Their pipes and channels died with the keeper, so they cannot be adopted. */
+static void end_leftovers(uint32_t token)
+{
+    size_t found =
+        tree_signal_marked(token, MARK_APP, SIGTERM) + tree_signal_marked(token, MARK_SPARED, SIGTERM);
+    tree_signal_marked(token, MARK_ERRAND, SIGKILL);
+    daemon_log("the last daemon and its keeper were both killed; ending the %zu processes they left", found);
+    for (int64_t began = clock_steady_ms(), waited = 0; waited < LEFTOVER_GRACE_MS + LEFTOVER_KILL_MS;
+         waited = clock_steady_ms() - began) {
+        int signal = waited < LEFTOVER_GRACE_MS ? 0 : SIGKILL;
+        if (tree_signal_marked(token, MARK_APP, signal) + tree_signal_marked(token, MARK_SPARED, signal) == 0)
+            break;
+        poll(NULL, 0, 5);
+    }
+    cgroup_remove_all(token);
+}
+
+static void start_afresh(void)
+{
+    uint32_t abandoned = home_lock_read_token(), random_bits = 0;
+    if (abandoned)
+        end_leftovers(abandoned);
+    while (supervisor.token == 0 && getrandom(&random_bits, sizeof random_bits, 0) > 0)
+        supervisor.token = random_bits >> (32 - MARK_TOKEN_BITS);
+    if (charter.supervisor != SUPERVISOR_RUNTIME)
+        store_load();
+    journal_rewrite();
+    home_lock_write_token(supervisor.token);
+    keeper_take_charge();
+    daemon_log("pmd %s started, pid %d", PACKAGE_VERSION, getpid());
+
+    if (charter.supervisor == SUPERVISOR_SERVICE)
+        service_boot(charter.apps_folder);
+    else if (charter.supervisor == SUPERVISOR_RUNTIME)
+        runtime_start(first_request);
+    else if (abandoned)
+        rpc_call_self("resurrect", json_pack("{s:b}", "stored", true), NULL);
+}
+
+static void take_over(void)
+{
+    json_auto_t *note = NULL;
+    struct error error;
+    if (!restore_read(&note, &error)) {
+        daemon_log("%s", error.text);
+        _exit(1);
+    }
+    keeper_take_charge();
+    int updater = update_claim_client(note);
+    descriptors_close_unclaimed(cluster_adopt_connection);
+    app_notify_resume();
+    journal_rewrite();
+    restore_resume();
+    settle_soon();
+    daemon_log("pmd %s took over, pid %d", PACKAGE_VERSION, getpid());
+    if (updater >= 0)
+        update_answer(updater, note, charter.standby);
+    if (charter.supervisor == SUPERVISOR_SERVICE && !supervisor.shutting_down)
+        service_announce_ready();
+}
+
+static bool wanted_by_nobody(UNUSED int fd)
+{
+    return false;
+}
+
+int daemon_main(const struct charter *given)
+{
+    static const struct supervisor_hooks hooks = {
+        journal_commit, journal_announce, store_note_change, watchers_publish, on_settled,
+    };
+    static const struct log_hooks log_hooks = {run_helper};
+    static struct daemon_config config;
+    charter = *given;
+    bool in_container = charter.supervisor == SUPERVISOR_RUNTIME;
+    descriptors_take_stock();
+    if (!restore_is_needed())
+        descriptors_close_unclaimed(wanted_by_nobody);
+    srandom((unsigned)clock_steady_us());
+    supervisor.hooks = &hooks;
+    supervisor.keeps_files = !in_container;
+
+    struct error error;
+    bool configured = daemon_config_load(&config, &error);
+    log_init(uv_default_loop(), &log_hooks, in_container);
+    AUTO_FREE char *own_log = home_path(DAEMON_LOG_NAME);
+    if (!in_container) {
+        daemon_log_to_file(own_log, config.log_max_size, config.log_retain);
+        store_enable();
+    }
+    if (!configured)
+        daemon_log("%s", error.text);
+    lifetime_init(charter.supervisor);
+    spawn_init(charter.app_nofile);
+    cgroup_init();
+    reaper_init(on_exit_found);
+    if (restore_is_needed())
+        take_over();
+    else
+        start_afresh();
+    server_start(config.socket_group);
+    loop_on_signal(SIGTERM, on_terminate);
+    loop_on_signal(SIGINT, on_terminate);
+    loop_on_signal(SIGUSR2, log_reopen_all);
+    loop_on_signal(SIGNAL_FROM_KEEPER, on_signal_from_keeper);
+    /* The keeper had them all blocked, so that none came before its handler. */
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+
+    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    home_lock_write_token(0);
+    return supervisor.exit_code;
+}

@@ -1,0 +1,9 @@
+/* The daemon proper: wires the layers together and runs the loop. */
+#pragma once
+
+#include "daemon/keeper/keeper.h"
+#include "src/base/json.h"
+
+/* For --runtime: the params of the `start` request to make. */
+void daemon_set_first_request(json_t *params);
+int daemon_main(const struct charter *charter);

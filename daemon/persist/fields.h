@@ -1,0 +1,15 @@
+/* The numbers and flags that the journal holds, in tables that serve writing and reading alike. */
+#pragma once
+
+#include "src/base/json.h"
+
+struct field {
+    const char *name; /* NULL ends a table */
+    size_t offset;
+    size_t size;
+};
+
+extern const struct field supervisor_fields[], app_fields[], instance_fields[], process_fields[];
+
+void fields_write(struct buf *out, const struct field *fields, const void *object);
+void fields_read(const json_t *record, const struct field *fields, void *object);
