@@ -107,14 +107,18 @@ static void on_signal_from_keeper(void)
 /* Their pipes and channels died with the keeper, so they cannot be adopted. */
 static void end_leftovers(uint32_t token)
 {
-    size_t found =
-        tree_signal_marked(token, MARK_APP, SIGTERM) + tree_signal_marked(token, MARK_SPARED, SIGTERM);
+    size_t found = tree_signal_marked(token, MARK_APP, SIGTERM) +
+                   tree_signal_marked(token, MARK_SPARED, SIGTERM);
     tree_signal_marked(token, MARK_ERRAND, SIGKILL);
-    daemon_log("the last daemon and its keeper were both killed; ending the %zu processes they left", found);
-    for (int64_t began = clock_steady_ms(), waited = 0; waited < LEFTOVER_GRACE_MS + LEFTOVER_KILL_MS;
-         waited = clock_steady_ms() - began) {
+    daemon_log(
+        "the last daemon and its keeper were both killed; ending the %zu processes they left",
+        found);
+    for (int64_t began = clock_steady_ms(), waited = 0;
+         waited < LEFTOVER_GRACE_MS + LEFTOVER_KILL_MS; waited = clock_steady_ms() - began) {
         int signal = waited < LEFTOVER_GRACE_MS ? 0 : SIGKILL;
-        if (tree_signal_marked(token, MARK_APP, signal) + tree_signal_marked(token, MARK_SPARED, signal) == 0)
+        if (tree_signal_marked(token, MARK_APP, signal) +
+                tree_signal_marked(token, MARK_SPARED, signal) ==
+            0)
             break;
         poll(NULL, 0, 5);
     }
@@ -215,6 +219,7 @@ int daemon_main(const struct charter *given)
     sigprocmask(SIG_SETMASK, &none, NULL);
 
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    log_finish();
     home_lock_write_token(0);
     return supervisor.exit_code;
 }

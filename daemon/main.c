@@ -104,7 +104,8 @@ static struct invocation parse_arguments(int argc, char **argv)
 static void reset_signals(void)
 {
     for (int number = 1; number < NSIG; number++)
-        signal(number, number == SIGPIPE || number == SIGHUP || number == SIGXFSZ ? SIG_IGN : SIG_DFL);
+        signal(number,
+               number == SIGPIPE || number == SIGHUP || number == SIGXFSZ ? SIG_IGN : SIG_DFL);
 }
 
 static void take_home(const struct invocation *call)

@@ -121,8 +121,9 @@ static bool env_file_changed(struct app *app)
 {
     struct launch launch;
     struct error ignored;
-    json_auto_t *environment =
-        app->release->config.env_file ? release_resolve(app->release, &launch, NULL, &ignored) : NULL;
+    json_auto_t *environment = app->release->config.env_file
+                                   ? release_resolve(app->release, &launch, NULL, &ignored)
+                                   : NULL;
     if (!environment)
         return false;
     launch_free(&launch);
@@ -198,8 +199,8 @@ static void prune(struct task *task)
     json_auto_t *kept = json_object();
     for (size_t i = 0; file && i < json_array_size(task->gathered); i++)
         json_put(kept, json_get_str(json_array_get(task->gathered, i), "name"), json_true());
-    for (struct app *app = file ? supervisor.apps : NULL; app; app = app->hh.next) {
-        if (json_object_get(kept, app->name) || app_count(app) == 0 ||
+    FOR_EACH_APP (app) {
+        if (!file || json_object_get(kept, app->name) || app_count(app) == 0 ||
             !text_equal(app->release->config.config_file, file))
             continue;
         operation_note_change(task->order.operation, app->name, "deleted", NULL);

@@ -163,7 +163,8 @@ static struct call *call_new(struct client *client, struct batch *batch, json_t 
     return call;
 }
 
-static void refuse(struct client *client, struct batch *batch, json_t *id, int code, const char *why)
+static void refuse(struct client *client, struct batch *batch, json_t *id, int code,
+                   const char *why)
 {
     call_fail_with(call_new(client, batch, id ? id : json_null(), NULL), code, why, NULL);
 }

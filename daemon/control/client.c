@@ -2,8 +2,8 @@
 
 #include "daemon/control/call.h"
 #include "daemon/io/loop.h"
-#include "daemon/keeper/descriptors.h"
 #include "daemon/io/memory.h"
+#include "daemon/keeper/descriptors.h"
 #include "src/os/file.h"
 
 #include <errno.h>
@@ -129,7 +129,8 @@ static bool has_unscanned_input(const struct client *client)
 static void refuse_long_line(struct client *client)
 {
     AUTO_BUF struct buf line = {0};
-    rpc_write_error(&line, json_null(), RPC_TOO_LARGE, "the request is over the limit of 8 MiB", NULL);
+    rpc_write_error(&line, json_null(), RPC_TOO_LARGE, "the request is over the limit of 8 MiB",
+                    NULL);
     client_send(client, line.data, line.length);
     flush(client);
     client_disconnect(client);
@@ -139,8 +140,8 @@ static void serve_next_line(struct client *client)
 {
     struct buf *input = &client->input;
     const char *line = input->data + client->input_taken;
-    const char *end = memchr(input->data + client->input_scanned, '\n',
-                             input->length - client->input_scanned);
+    const char *end =
+        memchr(input->data + client->input_scanned, '\n', input->length - client->input_scanned);
     size_t size = (end ? end : input->data + input->length) - line;
     client->input_scanned = client->input_taken + size + (end != NULL);
     if (size > PROTOCOL_MAX_REQUEST) {

@@ -96,7 +96,8 @@ static void write_settings(struct buf *out, const struct release *release)
     member_str(out, "script", release->script);
     member_str(out, "interpreter", release->interpreter);
     member_str(out, "cwd", release->config.cwd);
-    member_str(out, "user", release->config.uid ? release->config.uid : credentials_user_name(geteuid()));
+    member_str(out, "user",
+               release->config.uid ? release->config.uid : credentials_user_name(geteuid()));
 }
 
 static void write_detail(struct buf *out, const struct instance *instance)

@@ -37,13 +37,15 @@ static void overlay(struct task *task, json_t *selected)
         return;
     AUTO_STRLIST struct strlist warnings = {0};
     json_t *current = (app->reload_target ? app->reload_target : app->release)->spec;
-    json_t *spec = json_object_size(settings) == 0
-                       ? json_incref(current)
-                       : spec_overlay(current, settings, task_folder(task), &task->errors, &warnings);
+    json_t *spec =
+        json_object_size(settings) == 0
+            ? json_incref(current)
+            : spec_overlay(current, settings, task_folder(task), &task->errors, &warnings);
     for (size_t i = 0; i < warnings.count; i++)
         operation_notice(task->order.operation, "%s", warnings.items[i]);
     if (spec)
-        json_array_append_new(task->gathered, json_pack("{s:O,s:o}", "selected", selected, "spec", spec));
+        json_array_append_new(task->gathered,
+                              json_pack("{s:O,s:o}", "selected", selected, "spec", spec));
 }
 
 static void renew(struct task *task, const json_t *item, bool reloading)
@@ -55,8 +57,10 @@ static void renew(struct task *task, const json_t *item, bool reloading)
         return;
     AUTO_INTLIST struct intlist ids = {0};
     AUTO_STRLIST struct strlist keys = {0};
-    bool same = spec == app->release->spec && (!task->caller || task->caller == app->release->caller);
-    struct release *release = same ? release_hold(app->release) : vetting_new_release(task, spec, app);
+    bool same =
+        spec == app->release->spec && (!task->caller || task->caller == app->release->caller);
+    struct release *release =
+        same ? release_hold(app->release) : vetting_new_release(task, spec, app);
     bool recount = json_object_get(json_object_get(task->call->params, "settings"), "instances");
     int count = recount ? app_config_instance_count(&release->config) : 0;
     if (!same)
@@ -66,8 +70,8 @@ static void renew(struct task *task, const json_t *item, bool reloading)
             reloading = app_reload(&task->order, app, release, count);
         else
             app_restart(&task->order, app, selected_ids(selected, &ids), release, count);
-        operation_note_change(task->order.operation, app->name, reloading ? "reloaded" : "restarted",
-                              &keys);
+        operation_note_change(task->order.operation, app->name,
+                              reloading ? "reloaded" : "restarted", &keys);
     }
     release_drop(release);
 }
@@ -170,8 +174,8 @@ static void scale_selected(struct task *task, json_t *selected)
         operation_note_change(task->order.operation, app->name, "deleted", NULL);
     } else if (count <= now || vetting_passes(task, app->release, app, count)) {
         app_scale(&task->order, app, count);
-        operation_note_change(task->order.operation, app->name, count == now ? "unchanged" : "scaled",
-                              NULL);
+        operation_note_change(task->order.operation, app->name,
+                              count == now ? "unchanged" : "scaled", NULL);
     }
 }
 

@@ -129,7 +129,8 @@ static bool has_type(json_t *value, const struct parameter *parameter)
 
 static bool check_parameters(const json_t *params, struct error *error)
 {
-    bool none = !params || json_is_null(params) || (json_is_array(params) && !json_array_size(params));
+    bool none =
+        !params || json_is_null(params) || (json_is_array(params) && !json_array_size(params));
     if (!none && !json_is_object(params))
         return fail(error, "parameters go by name, in an object");
     for (size_t i = 0; i < COUNT_OF(parameters); i++) {

@@ -89,7 +89,8 @@ static void open_to_group(void)
 
 static int watch_home(void)
 {
-    return inotify_add_watch(FD_HOME_WATCH, home_folder(), IN_DELETE | IN_MOVED_FROM | IN_MOVE_SELF);
+    return inotify_add_watch(FD_HOME_WATCH, home_folder(),
+                             IN_DELETE | IN_MOVED_FROM | IN_MOVE_SELF);
 }
 
 /* Without its socket the daemon could not be reached, and a second one would be started. */
@@ -140,6 +141,7 @@ void server_start(const char *group)
     open_to_group();
     /* The last daemon's is kept: closing one waits for the kernel. */
     if (watch_home() >= 0 ||
-        (descriptors_install(inotify_init1(IN_CLOEXEC | IN_NONBLOCK), FD_HOME_WATCH) && watch_home() >= 0))
+        (descriptors_install(inotify_init1(IN_CLOEXEC | IN_NONBLOCK), FD_HOME_WATCH) &&
+         watch_home() >= 0))
         poller_set(&server.home_events, FD_HOME_WATCH, UV_READABLE, on_home_event, NULL);
 }

@@ -50,7 +50,8 @@ static void start_ids(struct task *task, struct app *app, struct intlist *ids)
     intlist_sort(ids);
     if (ids->count > 0)
         app_start(&task->order, app, ids);
-    operation_note_change(task->order.operation, app->name, ids->count ? "started" : "unchanged", NULL);
+    operation_note_change(task->order.operation, app->name, ids->count ? "started" : "unchanged",
+                          NULL);
 }
 
 /* Those that are on their way up already are awaited too. */

@@ -7,7 +7,11 @@
 
 #define PATTERN_MAX 256
 
-enum match { MATCH_NONE, MATCH_SOME, MATCH_BAD_PATTERN };
+enum match {
+    MATCH_NONE,
+    MATCH_SOME,
+    MATCH_BAD_PATTERN
+};
 
 /* While it is built, a selection is an object: true for a whole app, or an array of ids. */
 static enum match pick_app(json_t *picked, const struct app *app)
@@ -114,7 +118,7 @@ static int pick_all(json_t *picked, const json_t *params, bool lenient, struct e
     for (size_t i = 0; i < json_array_size(targets); i++) {
         const json_t *target = json_array_get(targets, i);
         const char *text = json_string_value(target);
-        enum match match = !text   ? pick_id(picked, json_integer_value(target))
+        enum match match = !text    ? pick_id(picked, json_integer_value(target))
                            : !names ? pick_by_text(picked, text, json_get_str(params, "cwd"))
                            : app_find(text) ? pick_app(picked, app_find(text))
                                             : MATCH_NONE;
@@ -180,8 +184,9 @@ void selection_add_ids(const json_t *selection, struct intlist *ids)
         const struct app *app = selected_app(selected);
         AUTO_INTLIST struct intlist some = {0};
         bool whole = !selected_ids(selected, &some);
-        for (const struct instance *instance = app ? app->instances : NULL; instance;
-             instance = instance->next)
+        if (!app)
+            continue;
+        FOR_EACH_INSTANCE (app, instance)
             if (instance->role == ROLE_PRIMARY && (whole || intlist_contains(&some, instance->id)))
                 intlist_add(ids, instance->id);
     }

@@ -44,7 +44,8 @@ static void on_stored(void *data, const char *problem)
     buf_add_char(&outcome, '}');
 
     struct call *call = task->call;
-    AUTO_FREE char *summary = json_array_size(operation->failures) ? summarize(operation->failures) : NULL;
+    AUTO_FREE char *summary =
+        json_array_size(operation->failures) ? summarize(operation->failures) : NULL;
     task_free(task);
     /* What the caller has been told must outlive this daemon. */
     supervisor.hooks->commit();

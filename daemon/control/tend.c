@@ -21,7 +21,9 @@ static void tend_each(struct task *task, const json_t *selected, tend_fn *tend)
     struct app *app = selected_app(selected);
     AUTO_INTLIST struct intlist some = {0};
     const struct intlist *ids = selected_ids(selected, &some);
-    for (struct instance *instance = app ? app->instances : NULL; instance; instance = instance->next) {
+    if (!app)
+        return;
+    FOR_EACH_INSTANCE (app, instance) {
         struct error error;
         if (instance->role != ROLE_PRIMARY || (ids && !intlist_contains(ids, instance->id)))
             continue;
@@ -31,7 +33,8 @@ static void tend_each(struct task *task, const json_t *selected, tend_fn *tend)
     }
 }
 
-static bool reset(UNUSED const json_t *params, struct instance *instance, UNUSED struct error *error)
+static bool reset(UNUSED const json_t *params, struct instance *instance,
+                  UNUSED struct error *error)
 {
     instance_apply(instance, EVENT_RESET);
     return true;
@@ -50,7 +53,8 @@ void method_reset(struct call *call)
 static bool signal_in(const json_t *params, int *number, struct error *error)
 {
     const char *name = json_get_str(params, "signal");
-    AUTO_FREE char *digits = xasprintf("%lld", json_integer_value(json_object_get(params, "signal")));
+    AUTO_FREE char *digits =
+        xasprintf("%lld", json_integer_value(json_object_get(params, "signal")));
     return parse_signal(name ? name : digits, number, error);
 }
 

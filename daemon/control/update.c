@@ -115,7 +115,8 @@ void update_answer(int fd, const json_t *note, pid_t succeeded_pid)
         rpc_write_result(&line, id, &result);
     else
         rpc_write_error(&line, id, RPC_FAILED,
-                        "the new daemon could not take over, so the old version carries on; see " DAEMON_LOG_NAME,
+                        "the new daemon could not take over, so the old version carries on; "
+                        "see " DAEMON_LOG_NAME,
                         NULL);
     buf_add_char(&line, '\n');
     if (id)

@@ -57,8 +57,8 @@ bool vetting_check_dependencies(const json_t *specs, struct strlist *errors)
                                                     json_get_str(spec, "name"), needed));
         }
     }
-    for (struct app *app = any ? supervisor.apps : NULL; app; app = app->hh.next)
-        if (!json_object_get(names, app->name))
+    FOR_EACH_APP (app)
+        if (any && !json_object_get(names, app->name))
             json_array_append(all, app->release->spec);
     return errors->count == 0 && spec_list_check(all, errors);
 }

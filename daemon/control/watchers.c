@@ -72,8 +72,9 @@ void method_wait(struct call *call)
 {
     const char *status = json_get_str(call->params, "status");
     if (status && !is_status(status)) {
-        call_fail(call, RPC_INVALID_PARAMS,
-                  "the status must be online, stopped, errored, launching, stopping or waiting restart");
+        call_fail(
+            call, RPC_INVALID_PARAMS,
+            "the status must be online, stopped, errored, launching, stopping or waiting restart");
         return;
     }
     json_auto_t *selection = targets_select(call, false);
@@ -88,7 +89,8 @@ void method_wait(struct call *call)
         json_auto_t *one = json_pack("[O]", json_array_get(selection, i));
         struct intlist ids = {0};
         selection_add_ids(one, &ids);
-        operation_expect(wait->operation, selected_app(json_array_get(one, 0)), EXPECT_STATUS, &ids);
+        operation_expect(wait->operation, selected_app(json_array_get(one, 0)), EXPECT_STATUS,
+                         &ids);
     }
     int64_t timeout = json_get_int(call->params, "timeout", -1);
     if (timeout >= 0)

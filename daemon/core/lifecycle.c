@@ -261,8 +261,9 @@ static void on_exited(struct step *step)
     life->exit_status = input->exit_status;
     life->run.main_alive = false;
     life->run.ended_at = input->now;
-    life->run.finished = is_running(life) && (input->final_status || (input->exit_status == 0 &&
-                                                                      !step->policy->autorestart));
+    life->run.finished =
+        is_running(life) &&
+        (input->final_status || (input->exit_status == 0 && !step->policy->autorestart));
     if (life->phase < PHASE_STOPPING)
         begin_signal(step);
 }
@@ -305,7 +306,8 @@ static void on_deadline(struct step *step)
         step->reports |= REPORT_FORCED;
         begin_kill(step);
     } else {
-        /* Stuck in the kernel, or run by another user. Only the main process is worth waiting for. */
+        /* Stuck in the kernel, or run by another user. Only the main process is worth waiting for.
+         */
         step->reports |= REPORT_UNKILLABLE;
         begin_kill(step);
         on_tree_gone(step);

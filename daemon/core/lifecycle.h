@@ -23,7 +23,12 @@ enum phase {
 };
 
 /* What follows when the current process has ended. */
-enum goal { GOAL_RUN, GOAL_RESTART, GOAL_STOP, GOAL_REMOVE };
+enum goal {
+    GOAL_RUN,
+    GOAL_RESTART,
+    GOAL_STOP,
+    GOAL_REMOVE
+};
 
 enum action {
     ACTION_NONE,
@@ -117,7 +122,7 @@ struct input {
     enum event event;
     int64_t now;
     uint32_t random;
-    int exit_status;  /* with EVENT_EXITED, like the next */
+    int exit_status;   /* with EVENT_EXITED, like the next */
     bool final_status; /* stop_exit_codes lists it */
 };
 

@@ -8,9 +8,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum successor { SUCCESSOR_NONE, SUCCESSOR_STARTING, SUCCESSOR_READY, SUCCESSOR_FAILED };
-enum move { MOVE_NONE, MOVE_LAUNCH, MOVE_PROMOTE };
-enum verdict { VERDICT_UNDER_WAY, VERDICT_DONE, VERDICT_FAILED };
+enum successor {
+    SUCCESSOR_NONE,
+    SUCCESSOR_STARTING,
+    SUCCESSOR_READY,
+    SUCCESSOR_FAILED
+};
+enum move {
+    MOVE_NONE,
+    MOVE_LAUNCH,
+    MOVE_PROMOTE
+};
+enum verdict {
+    VERDICT_UNDER_WAY,
+    VERDICT_DONE,
+    VERDICT_FAILED
+};
 
 /* One outdated instance. */
 struct rollout_slot {

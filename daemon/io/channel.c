@@ -18,7 +18,7 @@
 struct channel {
     int fd;
     bool preloaded;
-    bool overlong; /* dropping the rest of a line */
+    bool overlong;         /* dropping the rest of a line */
     struct poller *poller; /* NULL once the far end has closed */
     struct buf partial;
     int64_t asked_at_us;
@@ -53,7 +53,8 @@ static bool answers_probe(const struct channel *channel, const json_t *message)
 static void deliver(struct channel *channel, const char *line, size_t size)
 {
     struct error ignored;
-    json_auto_t *message = channel_line_matters(line, size) ? json_read(line, size, &ignored) : NULL;
+    json_auto_t *message =
+        channel_line_matters(line, size) ? json_read(line, size, &ignored) : NULL;
     if (!message)
         return;
     if (answers_probe(channel, message)) {

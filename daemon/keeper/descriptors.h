@@ -36,7 +36,8 @@ bool descriptors_install(int fd, enum fixed_fd number);
 /* Raises the limit, and returns the soft limit that was in force. */
 int64_t descriptors_raise_limit(void);
 int descriptors_limit(void);
-/* Whether a new descriptor, the lowest that was free, is among the last few: those are for clients. */
+/* Whether a new descriptor, the lowest that was free, is among the last few: those are for clients.
+ */
 bool descriptors_scarce(int fd);
 /* Lets every descriptor survive an exec, or none. */
 void descriptors_keep_across_exec(bool keep);

@@ -7,7 +7,11 @@
 
 #define HOME_LOCK_NAME "pm.lock"
 
-enum home_state { HOME_OURS, HOME_SERVED_BY_ANOTHER, HOME_UNUSABLE };
+enum home_state {
+    HOME_OURS,
+    HOME_SERVED_BY_ANOTHER,
+    HOME_UNUSABLE
+};
 
 /* With `evict`, a daemon that serves the home is asked to stop and to keep its list. */
 enum home_state home_lock_take(bool evict, struct error *error);

@@ -13,7 +13,11 @@
 /* The daemon gets this when the keeper dies, and when the keeper wants a sign of life. */
 #define SIGNAL_FROM_KEEPER SIGUSR1
 
-enum supervisor_kind { SUPERVISOR_NONE, SUPERVISOR_SERVICE, SUPERVISOR_RUNTIME };
+enum supervisor_kind {
+    SUPERVISOR_NONE,
+    SUPERVISOR_SERVICE,
+    SUPERVISOR_RUNTIME
+};
 
 /* What pmd was started for. It is passed on through every exec. */
 struct charter {

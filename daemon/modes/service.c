@@ -67,7 +67,8 @@ static void read_folder(const char *folder, json_t *specs, struct strlist *broke
         AUTO_STRLIST struct strlist warnings = {0};
         json_auto_t *apps = ini_file_load_apps(path, &problems, &warnings);
         for (size_t n = 0; n < problems.count + warnings.count; n++)
-            daemon_log("%s", n < problems.count ? problems.items[n] : warnings.items[n - problems.count]);
+            daemon_log("%s",
+                       n < problems.count ? problems.items[n] : warnings.items[n - problems.count]);
         if (json_array_extend(specs, apps) < 0)
             strlist_add(broken, path);
         free(entries[i]);
@@ -75,7 +76,8 @@ static void read_folder(const char *folder, json_t *specs, struct strlist *broke
     free(entries);
 }
 
-static void delete_those_that_left(const char *folder, const json_t *specs, const struct strlist *broken)
+static void delete_those_that_left(const char *folder, const json_t *specs,
+                                   const struct strlist *broken)
 {
     json_auto_t *names = json_object();
     for (size_t i = 0; i < json_array_size(specs); i++)

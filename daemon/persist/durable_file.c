@@ -75,8 +75,12 @@ static void submit(const char *path, char *sibling, struct buf *text, durable_do
                    void *data)
 {
     struct job *job = xmalloc(sizeof *job);
-    *job = (struct job){.path = xstrdup(path), .sibling = sibling, .folder = path_parent(path),
-                        .text = *text, .done = done, .data = data};
+    *job = (struct job){.path = xstrdup(path),
+                        .sibling = sibling,
+                        .folder = path_parent(path),
+                        .text = *text,
+                        .done = done,
+                        .data = data};
     *text = (struct buf){0};
     /* The first job creates the thread, which must inherit a mask that lets no signal in. */
     sigset_t all, before;

@@ -1,7 +1,7 @@
 #include "daemon/persist/fields.h"
 
-#include "src/base/json_member.h"
 #include "daemon/supervise/model.h"
+#include "src/base/json_member.h"
 
 /* The name is spelled out, since it must stay the same when the member is renamed. */
 #define FIELD(type, member, name)                                                                  \
@@ -10,21 +10,15 @@
     }
 
 const struct field supervisor_fields[] = {
-    FIELD(supervisor, token, "token"),
-    FIELD(supervisor, last_serial, "last_serial"),
-    FIELD(supervisor, next_id, "next_id"),
-    FIELD(supervisor, shutting_down, "shutting_down"),
-    FIELD(supervisor, exit_code, "exit_code"),
-    {0},
+    FIELD(supervisor, token, "token"),         FIELD(supervisor, last_serial, "last_serial"),
+    FIELD(supervisor, next_id, "next_id"),     FIELD(supervisor, shutting_down, "shutting_down"),
+    FIELD(supervisor, exit_code, "exit_code"), {0},
 };
 
 const struct field app_fields[] = {
-    FIELD(app, setup_due, "setup_due"),
-    FIELD(app, rollout.proven, "proven"),
-    FIELD(app, rollout.parallel, "parallel"),
-    FIELD(app, reload_count, "reload_count"),
-    FIELD(app, cron_due, "cron_due"),
-    {0},
+    FIELD(app, setup_due, "setup_due"),       FIELD(app, rollout.proven, "proven"),
+    FIELD(app, rollout.parallel, "parallel"), FIELD(app, reload_count, "reload_count"),
+    FIELD(app, cron_due, "cron_due"),         {0},
 };
 
 const struct field instance_fields[] = {

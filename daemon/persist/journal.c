@@ -149,8 +149,9 @@ void journal_announce(pid_t pid, void *data)
 {
     const struct instance *instance = data;
     char line[128];
-    int size = snprintf(line, sizeof line, "{\"key\":\"pid:%d\",\"mark\":%" PRIu64 ",\"pid\":%d}\n{}\n",
-                        instance->key, instance->process->tree.mark, pid);
+    int size =
+        snprintf(line, sizeof line, "{\"key\":\"pid:%d\",\"mark\":%" PRIu64 ",\"pid\":%d}\n{}\n",
+                 instance->key, instance->process->tree.mark, pid);
     fd_write_all(FD_JOURNAL, line, size);
 }
 

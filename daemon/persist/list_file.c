@@ -19,8 +19,7 @@ struct parsing {
     bool damaged;
 };
 
-void list_file_add_app(struct buf *out, enum record_file file, const char *name,
-                       struct app *app)
+void list_file_add_app(struct buf *out, enum record_file file, const char *name, struct app *app)
 {
     if (!app || app_count(app) == 0) {
         record_begin(out, "app", name);
@@ -59,8 +58,8 @@ static bool are_instances(const json_t *instances)
     for (size_t i = 0; i < json_array_size(instances); i++) {
         json_int_t id, index;
         int enabled;
-        if (json_unpack(json_array_get(instances, i), "[IIb]", &id, &index, &enabled) < 0 || id < 0 ||
-            id > INT32_MAX / 2 || index < 0 || index >= APP_INSTANCES_MAX)
+        if (json_unpack(json_array_get(instances, i), "[IIb]", &id, &index, &enabled) < 0 ||
+            id < 0 || id > INT32_MAX / 2 || index < 0 || index >= APP_INSTANCES_MAX)
             return false;
     }
     return json_array_size(instances) > 0 && json_array_size(instances) <= APP_INSTANCES_MAX;
@@ -70,8 +69,10 @@ static void parse_app(void *data, UNUSED const char *name, json_t *record)
 {
     struct parsing *parsing = data;
     AUTO_STRLIST struct strlist errors = {0}, warnings = {0};
-    json_t *written = json_object_get(record, "spec"), *instances = json_object_get(record, "instances");
-    json_auto_t *spec = json_is_object(written) ? spec_normalize(written, "/", &errors, &warnings) : NULL;
+    json_t *written = json_object_get(record, "spec"),
+           *instances = json_object_get(record, "instances");
+    json_auto_t *spec =
+        json_is_object(written) ? spec_normalize(written, "/", &errors, &warnings) : NULL;
     struct caller_env *caller = records_find_caller(parsing->records, record);
     caller_env_drop(parsing->last_caller);
     parsing->last_caller = caller;
@@ -113,8 +114,10 @@ json_t *list_file_load(const char *name, struct error *notice)
 
     AUTO_FREE char *aside = xasprintf("%s.damaged-%" PRId64, path, clock_wall_ms());
     if (renameat2(AT_FDCWD, path, AT_FDCWD, aside, RENAME_NOREPLACE) == 0)
-        fail(notice, "%s could not be read in full: %s. %zu apps were recovered, and the file is kept as %s",
-             path, notice->text, json_array_size(apps), aside);
+        fail(
+            notice,
+            "%s could not be read in full: %s. %zu apps were recovered, and the file is kept as %s",
+            path, notice->text, json_array_size(apps), aside);
     else
         fail(notice, "%s could not be read in full: %s. Nor could it be set aside: %s", path,
              notice->text, strerror(errno));

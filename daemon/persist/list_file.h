@@ -8,8 +8,7 @@
 #define SNAPSHOT_FILE_NAME "snapshot.jsonl"
 
 /* An app that is being deleted, or NULL, is written as gone. */
-void list_file_add_app(struct buf *out, enum record_file file, const char *name,
-                       struct app *app);
+void list_file_add_app(struct buf *out, enum record_file file, const char *name, struct app *app);
 /* The whole file. Returns how many apps it has. */
 size_t list_file_add_all(struct buf *out, enum record_file file);
 

@@ -18,7 +18,11 @@
 
 #define RECORDS_VERSION 1
 
-enum record_file { RECORDS_JOURNAL, RECORDS_LIST, RECORDS_SNAPSHOT };
+enum record_file {
+    RECORDS_JOURNAL,
+    RECORDS_LIST,
+    RECORDS_SNAPSHOT
+};
 
 /* Starts the file afresh, so that environments are written again. */
 void records_begin_file(struct buf *out, enum record_file file);

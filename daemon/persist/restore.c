@@ -103,8 +103,8 @@ static struct release *release_of_process(const struct records *records, const s
     return older ? older : release_hold(app->release);
 }
 
-static void restore_process(const struct records *records, struct instance *instance, const char *key,
-                            const json_t *record)
+static void restore_process(const struct records *records, struct instance *instance,
+                            const char *key, const json_t *record)
 {
     struct release *release = release_of_process(records, instance->app, record);
     struct process *process = instance->process = process_new(release);

@@ -8,7 +8,8 @@ bool restore_is_needed(void);
 /* Whether this version could take over from the journal in `fd`. It changes nothing. */
 bool restore_check(int fd, struct error *error);
 
-/* Rebuilds the apps, and acts on nothing yet. `*note` is what journal_leave_note() left, or NULL. */
+/* Rebuilds the apps, and acts on nothing yet. `*note` is what journal_leave_note() left, or NULL.
+ */
 bool restore_read(json_t **note, struct error *error);
 /* Catches up with what ended meanwhile, and sets the apps going. */
 void restore_resume(void);

@@ -43,14 +43,16 @@ static void list_app(const json_t *entry)
     struct caller_env *caller = caller_env_get(json_object_get(entry, "env"));
     struct release *release = release_new(json_object_get(entry, "spec"), caller, 0);
     const json_t *instances = json_object_get(entry, "instances");
-    struct app *app = app_find(release->config.name) ? NULL : app_new(release->config.name, release);
+    struct app *app =
+        app_find(release->config.name) ? NULL : app_new(release->config.name, release);
     for (size_t i = 0; app && i < json_array_size(instances); i++) {
         int id, index, enabled;
         json_unpack(json_array_get(instances, i), "[iib]", &id, &index, &enabled);
         id = instance_by_id(id) ? supervisor.next_id : id;
         struct instance *instance = instance_new(app, ROLE_PRIMARY, id, index, 0);
         instance->dormant = enabled;
-        instance->reason = enabled ? xstrdup("not started since the daemon was: see pm resurrect") : NULL;
+        instance->reason =
+            enabled ? xstrdup("not started since the daemon was: see pm resurrect") : NULL;
     }
     release_drop(release);
     caller_env_drop(caller);
@@ -119,10 +121,11 @@ static void on_written(UNUSED void *data, int cause)
         return;
     }
     AUTO_FREE char *before = store.trouble;
-    store.trouble = cause == 0 ? NULL
-                               : xasprintf("the app list cannot be stored in %s (%s), so changes would "
-                                           "not outlast a reboot; pm keeps trying",
-                                           home_folder(), strerror(cause));
+    store.trouble = cause == 0
+                        ? NULL
+                        : xasprintf("the app list cannot be stored in %s (%s), so changes would "
+                                    "not outlast a reboot; pm keeps trying",
+                                    home_folder(), strerror(cause));
     if (store.trouble && !before)
         daemon_log("%s", store.trouble);
     if (store.trouble)

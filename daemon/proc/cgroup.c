@@ -43,7 +43,8 @@ void cgroup_init(void)
     file_read("/proc/self/cgroup", &lines, 65536);
     const char *own = strstr(lines.data, "\n0::");
     for (size_t i = 0; own && !delegated && i < COUNT_OF(mounts); i++) {
-        AUTO_FREE char *folder = xasprintf("%s%.*s", mounts[i], (int)strcspn(own + 4, "\n"), own + 4);
+        AUTO_FREE char *folder =
+            xasprintf("%s%.*s", mounts[i], (int)strcspn(own + 4, "\n"), own + 4);
         if (is_delegated(folder))
             delegated = xstrdup(folder);
     }

@@ -68,7 +68,8 @@ static void note_inet(const struct nlmsghdr *header, int protocol)
     const struct inet_diag_msg *message = NLMSG_DATA(header);
     int port = ntohs(message->id.idiag_sport);
     bool udp = protocol == IPPROTO_UDP;
-    if ((udp && port >= FIRST_EPHEMERAL_PORT) || (geteuid() != 0 && message->idiag_uid != geteuid()))
+    if ((udp && port >= FIRST_EPHEMERAL_PORT) ||
+        (geteuid() != 0 && message->idiag_uid != geteuid()))
         return;
     struct listening *socket = note((int)message->idiag_inode);
     if (!socket)
@@ -184,7 +185,8 @@ bool ports_include(const struct ports *ports, int port)
 {
     for (size_t i = 0; i < ports->inodes.count; i++) {
         const struct listening *socket = find(ports->inodes.items[i]);
-        if (socket && (port ? socket->protocol == IPPROTO_TCP && socket->port == port : socket->port))
+        if (socket &&
+            (port ? socket->protocol == IPPROTO_TCP && socket->port == port : socket->port))
             return true;
     }
     return false;

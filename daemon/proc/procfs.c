@@ -21,6 +21,7 @@ enum {
     STAT_THREADS = 20,
     STAT_RESIDENT = 24,
     STAT_IGNORED = 33,
+    STAT_EXIT_STATUS = 52,
 };
 
 #define PIDS_FILE_LIMIT ((size_t)64 << 20)
@@ -38,8 +39,8 @@ bool procfs_stat(pid_t pid, struct process_stat *stat)
     text[size] = '\0';
     char state = at[2];
     at += 3;
-    uint64_t fields[STAT_IGNORED + 1], ticks = 0;
-    for (int field = STAT_PARENT; field <= STAT_IGNORED; field++)
+    uint64_t fields[STAT_EXIT_STATUS + 1], ticks = 0;
+    for (int field = STAT_PARENT; field <= STAT_EXIT_STATUS; field++)
         fields[field] = strtoull(at, &at, 10);
     for (int field = STAT_FIRST_TIME; field <= STAT_LAST_TIME; field++)
         ticks += fields[field];
@@ -53,6 +54,7 @@ bool procfs_stat(pid_t pid, struct process_stat *stat)
         .cpu_ms = (int64_t)ticks * 1000 / sysconf(_SC_CLK_TCK),
         .resident_bytes = (int64_t)fields[STAT_RESIDENT] * getpagesize(),
         .ignored_signals = fields[STAT_IGNORED],
+        .exit_status = (int)fields[STAT_EXIT_STATUS],
     };
     return true;
 }

@@ -16,6 +16,7 @@ struct process_stat {
     int64_t cpu_ms; /* with that of the children it has reaped */
     int64_t resident_bytes;
     uint64_t ignored_signals; /* bit 0 is signal 1 */
+    int exit_status;          /* of a zombie */
 };
 
 bool procfs_stat(pid_t pid, struct process_stat *stat);

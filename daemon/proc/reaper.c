@@ -2,7 +2,9 @@
 
 #include "daemon/keeper/descriptors.h"
 #include "daemon/keeper/keeper.h"
+#include "daemon/proc/procfs.h"
 #include "daemon/proc/tree.h"
+#include "src/os/file.h"
 
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -21,13 +23,11 @@ struct pidfd_exit_info {
 #define PIDFD_HAS_EXIT (1U << 3)
 
 #define EXITS_PER_TURN 64
-#define REAP_WAIT_MS 20
 
 struct stranger {
     pid_t pid;
     int pidfd;
     struct poller *poller;
-    struct timer *timer;
 };
 
 static exit_fn *on_exit_found;
@@ -82,24 +82,23 @@ void reaper_collect(void)
     collect_children(NULL);
 }
 
-static void report_stranger(void *data)
+/* /proc has the status until its parent reaps it, and on Linux 6.15 the pidfd has it afterwards. */
+static int status_of(const struct stranger *stranger)
 {
-    struct stranger *stranger = data;
+    struct process_stat stat;
     struct pidfd_exit_info info = {.mask = PIDFD_HAS_EXIT};
+    if (procfs_stat(stranger->pid, &stat) && stat.state == 'Z')
+        return stat.exit_status;
     bool known = ioctl(stranger->pidfd, PIDFD_ASK_INFO, &info) == 0 && info.mask & PIDFD_HAS_EXIT;
-    report(stranger->pid, known ? info.exit_code : REAPER_STATUS_UNKNOWN, false);
-    if (stranger->pidfd >= 0)
-        close(stranger->pidfd);
-    free(stranger);
+    return known ? info.exit_code : REAPER_STATUS_UNKNOWN;
 }
 
-/* The kernel tells the status only once the process's parent has reaped it. */
 static void on_stranger_exit(void *data, UNUSED int events)
 {
-    struct stranger *stranger = data;
+    AUTO_FREE struct stranger *stranger = data;
     poller_cancel(&stranger->poller);
-    timer_set(&stranger->timer, (int64_t)uv_now(uv_default_loop()) + REAP_WAIT_MS, report_stranger,
-              stranger);
+    report(stranger->pid, status_of(stranger), false);
+    fd_close(&stranger->pidfd);
 }
 
 void reaper_follow_stranger(pid_t pid)

@@ -23,7 +23,15 @@
 
 #define CHILD_STACK_SIZE (64 * 1024)
 
-enum step { STEP_NONE, STEP_DESCRIPTORS, STEP_LIMITS, STEP_NICE, STEP_USER, STEP_FOLDER, STEP_EXEC };
+enum step {
+    STEP_NONE,
+    STEP_DESCRIPTORS,
+    STEP_LIMITS,
+    STEP_NICE,
+    STEP_USER,
+    STEP_FOLDER,
+    STEP_EXEC
+};
 
 /* In shared memory: how the child says what went wrong. */
 static struct failure {
@@ -39,7 +47,8 @@ void spawn_init(int64_t nofile)
     getrlimit(RLIMIT_NOFILE, &child_nofile);
     child_nofile.rlim_cur = MIN((rlim_t)nofile, child_nofile.rlim_max);
     daemon_pid = getpid();
-    failure = mmap(NULL, sizeof *failure, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    failure =
+        mmap(NULL, sizeof *failure, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 }
 
 /* Leaves the shared table, copying only its first few entries. The rest are all CLOEXEC. */
@@ -142,8 +151,8 @@ static pid_t clone_into_cgroup(const struct spawn *spawn)
 static pid_t clone_in_place(const struct spawn *spawn)
 {
     _Alignas(16) char stack[CHILD_STACK_SIZE];
-    pid_t pid = clone(run_child, stack + sizeof stack, CLONE_VM | CLONE_FILES | CLONE_VFORK | SIGCHLD,
-                      (void *)spawn);
+    pid_t pid = clone(run_child, stack + sizeof stack,
+                      CLONE_VM | CLONE_FILES | CLONE_VFORK | SIGCHLD, (void *)spawn);
     /* The child's frames never returned. */
     ASAN_UNPOISON_MEMORY_REGION(stack, sizeof stack);
     return pid;

@@ -30,8 +30,10 @@ static void on_readable(UNUSED void *data, UNUSED int events)
     char text[4096] = "\n";
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
     struct iovec bytes = {text + 1, sizeof text - 3};
-    struct msghdr message = {
-        .msg_iov = &bytes, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+    struct msghdr message = {.msg_iov = &bytes,
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
     ssize_t size = recvmsg(FD_APP_NOTIFY, &message, MSG_PEEK | MSG_DONTWAIT);
     if (size < 0)
         return;

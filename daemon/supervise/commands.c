@@ -27,7 +27,8 @@ static void touch(const struct order *order, const struct instance *instance)
         intlist_add(&order->operation->touched, instance->id);
 }
 
-/* A scheduled job is only armed: it runs at its times. Returns whether there is a start to await. */
+/* A scheduled job is only armed: it runs at its times. Returns whether there is a start to await.
+ */
 static bool set_going(struct instance *instance, enum event event, const char *why)
 {
     set_enabled(instance, true);

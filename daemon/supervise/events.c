@@ -41,8 +41,9 @@ void event_emit(const struct app *app, const struct instance *instance, const ch
                 const char *format, ...)
 {
     static const char *const speakers[] = {
-        [ROLE_PRIMARY] = "",           [ROLE_SUCCESSOR] = "new instance: ", [ROLE_RETIRING] = "",
-        [ROLE_SETUP] = "setup step: ", [ROLE_RELAY] = "relay: ",
+        [ROLE_PRIMARY] = "",      [ROLE_SUCCESSOR] = "new instance: ",
+        [ROLE_RETIRING] = "",     [ROLE_SETUP] = "setup step: ",
+        [ROLE_RELAY] = "relay: ",
     };
     va_list args;
     va_start(args, format);

@@ -90,7 +90,8 @@ static void tend_setup(struct app *app, struct instance *setup, bool anyone_held
         if (life->run.finished && !setup->outdated)
             app->setup_due = false;
         app_mark_unsaved(app);
-        AUTO_FREE char *why = xasprintf("its setup step %s", setup->reason ? setup->reason : "ended");
+        AUTO_FREE char *why =
+            xasprintf("its setup step %s", setup->reason ? setup->reason : "ended");
         FOR_EACH_INSTANCE (app, instance)
             if (at_rest && !life->run.finished && !setup->outdated && is_held(instance))
                 instance_command(instance, EVENT_STOP, why);
@@ -111,13 +112,19 @@ static bool depends_on(const struct app *app, const char *name)
     return false;
 }
 
+static bool is_being_stopped(const struct app *app)
+{
+    FOR_EACH_INSTANCE (app, instance)
+        if (instance->process && instance->life.goal >= GOAL_STOP)
+            return true;
+    return false;
+}
+
 static bool dependents_are_stopping(const struct app *app)
 {
     FOR_EACH_APP (other)
-        for (const struct instance *instance = depends_on(other, app->name) ? other->instances : NULL;
-             instance; instance = instance->next)
-            if (instance->process && instance->life.goal >= GOAL_STOP)
-                return true;
+        if (depends_on(other, app->name) && is_being_stopped(other))
+            return true;
     return false;
 }
 
@@ -134,12 +141,12 @@ static void release_lingering(struct app *app)
 
 void gates_update(struct app *app)
 {
+    bool had_failed = app->gate_failed;
     free(app->gate);
     app->gate = NULL;
     app->gate_failed = false;
-    bool anyone_held = false, anyone_lingering = false, anyone_gated = false;
+    bool anyone_lingering = false, anyone_gated = false;
     FOR_EACH_INSTANCE (app, instance) {
-        anyone_held |= is_held(instance);
         anyone_gated |= instance->gated && lifecycle_wants_to_run(&instance->life);
         anyone_lingering |= instance->life.phase == PHASE_LINGERING;
     }
@@ -149,12 +156,13 @@ void gates_update(struct app *app)
         check_dependencies(app);
         check_predecessors(app);
     }
+    if (app->gate_failed != had_failed)
+        gates_recheck_waiting();
     struct instance *setup = app_find_role(app, ROLE_SETUP);
     if (setup)
         tend_setup(app, setup, anyone_gated);
-    for (struct instance *instance = anyone_held && !app->gate ? app->instances : NULL; instance;
-         instance = instance->next)
-        if (is_held(instance))
+    FOR_EACH_INSTANCE (app, instance)
+        if (is_held(instance) && !app->gate)
             settle_instance(instance);
 }
 

@@ -104,8 +104,7 @@ static bool gateway_open(struct app *app, const struct app_config *config, struc
 static bool port_is_promised(int port)
 {
     FOR_EACH_APP (app)
-        for (const struct instance *other = app->gateway ? app->instances : NULL; other;
-             other = other->next)
+        FOR_EACH_INSTANCE (app, other)
             if (other->process && other->process->private_port == port)
                 return true;
     return false;

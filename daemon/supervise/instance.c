@@ -32,8 +32,7 @@ static struct policy policy_of(const struct instance *instance)
     bool serves = instance->role != ROLE_SETUP;
     bool relayed = process && process->private_port > 0;
     return (struct policy){
-        .autorestart =
-            config->autorestart && !config->schedule && instance->role != ROLE_SUCCESSOR,
+        .autorestart = config->autorestart && !config->schedule && instance->role != ROLE_SUCCESSOR,
         .min_uptime = config->min_uptime,
         .max_restarts = config->max_restarts,
         .restart_delay = config->restart_delay,

@@ -20,7 +20,13 @@ enum role {
 };
 
 /* The daemon's ends of a process's standard streams and channel. */
-enum end { END_INPUT, END_OUTPUT, END_ERROR, END_CHANNEL, END_COUNT };
+enum end {
+    END_INPUT,
+    END_OUTPUT,
+    END_ERROR,
+    END_CHANNEL,
+    END_COUNT
+};
 
 struct process {
     struct release *release;
@@ -51,12 +57,12 @@ struct instance {
     struct app *app;
     struct lifecycle life;
     struct process *process;
-    bool enabled;     /* the user wants it running, so it starts at boot */
-    bool dormant;     /* it was enabled when the last daemon ended, and has not been started since */
-    bool gated;       /* it was asked to start, so it waits for dependencies and setup */
-    bool outdated;    /* to be replaced */
-    bool must_listen; /* its predecessor did */
-    char *reason;     /* why it is not online */
+    bool enabled;  /* the user wants it running, so it starts at boot */
+    bool dormant;  /* it was enabled when the last daemon ended, and has not been started since */
+    bool gated;    /* it was asked to start, so it waits for dependencies and setup */
+    bool outdated; /* to be replaced */
+    bool must_listen;   /* its predecessor did */
+    char *reason;       /* why it is not online */
     int64_t created_at; /* wall time, like the next */
     int64_t started_at;
     int64_t dropped_log_bytes;
@@ -123,9 +129,11 @@ extern struct supervisor {
     struct strlist unstored_apps;
 } supervisor;
 
-#define FOR_EACH_APP(app) for (struct app *app = supervisor.apps; (app); (app) = (app)->hh.next)
-#define FOR_EACH_INSTANCE(app, instance)                                                           \
-    for (struct instance *instance = (app)->instances; (instance); (instance) = (instance)->next)
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is declared */
+#define FOR_EACH_APP(each) for (struct app *each = supervisor.apps; each; each = each->hh.next)
+#define FOR_EACH_INSTANCE(owner, each)                                                             \
+    for (struct instance *each = (owner)->instances; each; each = each->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct app *app_find(const char *name);
 struct app *app_new(const char *name, struct release *release);

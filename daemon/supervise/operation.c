@@ -31,8 +31,11 @@ bool operations_being_taken_in(void)
 struct operation *operation_new(bool wait, void (*done)(void *data), void *data)
 {
     struct operation *operation = xmalloc(sizeof *operation);
-    *operation = (struct operation){
-        .wait = wait, .changes = json_array(), .failures = json_array(), .done = done, .data = data};
+    *operation = (struct operation){.wait = wait,
+                                    .changes = json_array(),
+                                    .failures = json_array(),
+                                    .done = done,
+                                    .data = data};
     unsealed++;
     return operation;
 }
@@ -168,10 +171,12 @@ static bool concerns(const struct waiter *waiter, const struct instance *instanc
 {
     bool helps = instance->role == ROLE_SETUP || instance->role == ROLE_RELAY;
     if (waiter->expectation == EXPECT_RELOADED)
-        return instance->role == ROLE_SUCCESSOR || (instance->role != ROLE_RETIRING && !instance->outdated);
+        return instance->role == ROLE_SUCCESSOR ||
+               (instance->role != ROLE_RETIRING && !instance->outdated);
     if (waiter->expectation == EXPECT_READY && helps)
         return !instance->outdated;
-    bool expects_it = (waiter->expectation == EXPECT_DOWN) == (instance->life.phase == PHASE_KILLING);
+    bool expects_it =
+        (waiter->expectation == EXPECT_DOWN) == (instance->life.phase == PHASE_KILLING);
     return waiter->expectation != EXPECT_STATUS && instance->role == ROLE_PRIMARY && expects_it &&
            intlist_contains(&waiter->ids, instance->id);
 }
@@ -201,7 +206,8 @@ static char *explain(const struct instance *instance, const struct strlist *line
                      "Node app, or `listen` for any other";
     else if (instance->life.exit_status == 0 && !instance->life.run.main_alive &&
              instance->life.run.started_at > 0 && instance->role == ROLE_PRIMARY)
-        hint = " right after its start. If it is a job, set autorestart to false (--no-autorestart)";
+        hint =
+            " right after its start. If it is a job, set autorestart to false (--no-autorestart)";
     return xasprintf("%s%s%s", who[instance->role], instance->reason ? instance->reason : "failed",
                      hint);
 }
@@ -240,8 +246,8 @@ static bool is_ready(struct waiter *waiter, const struct instance *instance)
 {
     const struct lifecycle *life = instance ? &instance->life : NULL;
     bool held = life && life->phase == PHASE_QUEUED && instance->gated && waiter->app->gate;
-    if (life && (life->phase == PHASE_ONLINE || (life->phase == PHASE_STOPPED && life->run.finished &&
-                                                 life->goal == GOAL_RUN)))
+    if (life && (life->phase == PHASE_ONLINE ||
+                 (life->phase == PHASE_STOPPED && life->run.finished && life->goal == GOAL_RUN)))
         return true;
     if (!life || !lifecycle_wants_to_run(life))
         waiter_fail(waiter, "was stopped before it was ready");
@@ -280,7 +286,8 @@ static bool has_loose_ends(const struct waiter *waiter)
         return false;
     FOR_EACH_INSTANCE (waiter->app, instance) {
         const struct lifecycle *life = &instance->life;
-        bool leaving = life->goal == GOAL_REMOVE || (instance->role == ROLE_RELAY && instance->outdated);
+        bool leaving =
+            life->goal == GOAL_REMOVE || (instance->role == ROLE_RELAY && instance->outdated);
         bool coming = instance->role == ROLE_PRIMARY && lifecycle_wants_to_run(life) &&
                       life->phase != PHASE_ONLINE;
         if ((leaving && (reloading || instance->role != ROLE_PRIMARY)) ||

@@ -44,7 +44,8 @@ void pid_file_write(struct instance *instance)
     int length = snprintf(digits, sizeof digits, "%d", instance->process->tree.pid);
     AUTO_CLOSE int fd = trusted_open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK, 0644);
     if (fd < 0 || !fd_write_all(fd, digits, length))
-        event_emit(instance->app, instance, "warning", "cannot write %s: %s", path, strerror(errno));
+        event_emit(instance->app, instance, "warning", "cannot write %s: %s", path,
+                   trusted_strerror(errno));
 }
 
 void pid_file_remove(const struct instance *instance)

@@ -79,8 +79,10 @@ static bool open_ends(const struct instance *instance, int childs[END_COUNT], st
         if (!open_end(instance->process, end, &childs[end]))
             return fail(error, "cannot create a pipe: %s", strerror(errno));
         if (descriptors_scarce(childs[end]))
-            return fail(error, "the daemon has no descriptors to spare (its limit is %d): raise it "
-                               "with ulimit -Hn, or LimitNOFILE", descriptors_limit());
+            return fail(error,
+                        "the daemon has no descriptors to spare (its limit is %d): raise it "
+                        "with ulimit -Hn, or LimitNOFILE",
+                        descriptors_limit());
     }
     return true;
 }
@@ -170,9 +172,10 @@ void process_start(struct instance *instance)
 {
     struct error error;
     struct launch launch = {0};
-    json_auto_t *environment = instance->role == ROLE_RELAY
-                                   ? json_object()
-                                   : release_resolve(instance_release(instance), &launch, NULL, &error);
+    json_auto_t *environment =
+        instance->role == ROLE_RELAY
+            ? json_object()
+            : release_resolve(instance_release(instance), &launch, NULL, &error);
     if (!environment) {
         instance_command(instance, EVENT_SPAWN_FAILED, error.text);
         return;

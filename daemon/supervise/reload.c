@@ -30,7 +30,8 @@ const char *reload_obstacle(struct app *app, struct release *release)
     FOR_EACH_INSTANCE (app, instance)
         if (instance->role == ROLE_PRIMARY && instance->process &&
             !shares_port_with(instance->process, release))
-            return "the way in which it shares its port (`instances`, `exec_mode`, `listen`) changed";
+            return "the way in which it shares its port (`instances`, `exec_mode`, `listen`) "
+                   "changed";
     return NULL;
 }
 
@@ -139,7 +140,8 @@ static bool is_outdated(const struct instance *instance)
 static char *find_failure(const struct app *app)
 {
     FOR_EACH_INSTANCE (app, instance) {
-        if (instance->role == ROLE_SETUP && instance->life.phase == PHASE_WAITING && !instance->outdated)
+        if (instance->role == ROLE_SETUP && instance->life.phase == PHASE_WAITING &&
+            !instance->outdated)
             return xasprintf("its setup step %s", instance->reason);
         if (is_outdated(instance) && slot_of(instance).successor == SUCCESSOR_FAILED)
             return xasprintf("the new instance %s", instance->successor->reason);

@@ -4,7 +4,8 @@
 #include "daemon/supervise/health.h"
 #include "src/os/clock.h"
 
-/* With nobody else to serve, one that listens but has not said "ready" stands in after this long. */
+/* With nobody else to serve, one that listens but has not said "ready" stands in after this long.
+ */
 #define STAND_IN_AFTER_MS 3000
 /* An instance that listens on one port may be about to ask for another. */
 #define MORE_PORTS_MS 1000
@@ -19,7 +20,8 @@ static bool could_stand_in(const struct instance *instance)
 {
     const struct run *run = &instance->life.run;
     return instance->role == ROLE_PRIMARY && instance->life.phase == PHASE_STARTING &&
-           run->listening && (run->healthy || !health_is_configured(&instance->process->release->config));
+           run->listening &&
+           (run->healthy || !health_is_configured(&instance->process->release->config));
 }
 
 bool routing_wanted(const struct app *app)

@@ -127,8 +127,9 @@ static void check_memory(struct instance *instance, int64_t limit, int64_t now)
     if (used <= limit || app->reload_target ||
         (triggers->memory_key == instance->key && now < triggers->memory_at + MEMORY_RETRY_MS))
         return;
-    AUTO_FREE char *why = xasprintf("max_memory_restart: it uses %" PRId64 " MiB, and the limit is %"
-                                    PRId64 " MiB", used >> 20, limit >> 20);
+    AUTO_FREE char *why =
+        xasprintf("max_memory_restart: it uses %" PRId64 " MiB, and the limit is %" PRId64 " MiB",
+                  used >> 20, limit >> 20);
     if (instance->life.phase == PHASE_STARTING) {
         /* Too big from the start: a fault, so that it backs off. */
         instance_command(instance, EVENT_UNHEALTHY, why);
@@ -198,8 +199,8 @@ void triggers_update(struct app *app)
     const struct app_config *config = &app->release->config;
     bool watches = json_array_size(config->watch) > 0;
     bool limited = config->max_memory_restart > 0 || config->max_loop_stall > 0;
-    bool wanted = (watches || limited || cron_of(config)) && !supervisor.shutting_down &&
-                  app_is_enabled(app);
+    bool wanted =
+        (watches || limited || cron_of(config)) && !supervisor.shutting_down && app_is_enabled(app);
     if (app->triggers && (!wanted || app->triggers->armed_for != app->release))
         disarm(app);
     if (app->triggers || !wanted)
@@ -209,7 +210,8 @@ void triggers_update(struct app *app)
     if (watches)
         triggers->watch = watch_start(uv_default_loop(), config, &hooks, app);
     if (limited)
-        timer_set(&triggers->limits_timer, clock_steady_ms() + LIMITS_INTERVAL_MS / 4, check_limits, app);
+        timer_set(&triggers->limits_timer, clock_steady_ms() + LIMITS_INTERVAL_MS / 4, check_limits,
+                  app);
     if (cron_of(config))
         check_cron(app);
 }

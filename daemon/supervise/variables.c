@@ -55,7 +55,8 @@ static void add_identity(json_t *environment, const struct instance *instance,
         const char *written = json_get_str(environment, config->increment_var);
         if (written)
             text_to_int(written, &first);
-        put_number(environment, config->increment_var, (int64_t)((uint64_t)first + instance->index));
+        put_number(environment, config->increment_var,
+                   (int64_t)((uint64_t)first + instance->index));
     }
     char unique[40];
     snprintf(unique, sizeof unique, "%08" PRIx32 "-%04x-4000-8000-%012" PRIx64, supervisor.token,
@@ -74,9 +75,11 @@ void variables_add(json_t *environment, const struct instance *instance,
     json_put_str(environment, "pm_exec_path", launch->script);
     json_put_str(environment, "exec_mode", launch->cluster ? "cluster_mode" : "fork_mode");
     if (config->uid) {
-        put_unless_configured(environment, config, "HOME", credentials->home ? credentials->home : "/");
+        put_unless_configured(environment, config, "HOME",
+                              credentials->home ? credentials->home : "/");
         put_unless_configured(environment, config, "USER", credentials_user_name(credentials->uid));
-        put_unless_configured(environment, config, "LOGNAME", credentials_user_name(credentials->uid));
+        put_unless_configured(environment, config, "LOGNAME",
+                              credentials_user_name(credentials->uid));
     }
     if (instance->process && instance->process->private_port > 0)
         put_number(environment, "PORT", instance->process->private_port);

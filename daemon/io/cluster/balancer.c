@@ -42,7 +42,8 @@ void balancer_accept(struct listener *listener)
 {
     while (listener->queued < QUEUE_MAX) {
         int fd = accept4(listener->socket.fd, NULL, NULL, SOCK_CLOEXEC);
-        bool out_of_room = fd < 0 ? errno != EAGAIN && errno != ECONNABORTED : descriptors_scarce(fd);
+        bool out_of_room =
+            fd < 0 ? errno != EAGAIN && errno != ECONNABORTED : descriptors_scarce(fd);
         if (fd >= 0) {
             add_connection(&listener->queue, listener, fd);
             listener->queued++;
@@ -253,7 +254,8 @@ void balancer_serve(struct worker *worker)
     balancer_pump_all(worker->cluster);
 }
 
-static void requeue(struct cluster *cluster, struct connection **list, struct connection *connection)
+static void requeue(struct cluster *cluster, struct connection **list,
+                    struct connection *connection)
 {
     struct listener *listener = listener_by_key(cluster, connection->listener_key);
     if (!listener) {

@@ -18,7 +18,7 @@ struct seat {
     struct worker *worker;
     struct listener *listener;
     int64_t served;
-    bool direct; /* it has the socket and accepts by itself */
+    bool direct;                            /* it has the socket and accepts by itself */
     struct seat *prev, *next;               /* of the listener */
     struct seat *worker_prev, *worker_next; /* of the worker */
 };

@@ -174,12 +174,13 @@ static int find_or_bind(struct worker *worker, const json_t *query, struct liste
 {
     struct cluster *cluster = worker->cluster;
     const char *address = json_get_str(query, "address");
-    AUTO_FREE char *name = xasprintf("%s %" PRId64 " %" PRId64 " %s", asks_for_udp(query) ? "udp" : "tcp",
-                                     json_get_int(query, "port", 0),
-                                     json_get_int(query, "index", 0), address ? address : "");
+    AUTO_FREE char *name = xasprintf(
+        "%s %" PRId64 " %" PRId64 " %s", asks_for_udp(query) ? "udp" : "tcp",
+        json_get_int(query, "port", 0), json_get_int(query, "index", 0), address ? address : "");
     *found = listener_by_query(cluster, name);
     if (*found)
-        return listen_socket_file_is_gone(&(*found)->socket) ? bind_again(*found, worker, query) : 0;
+        return listen_socket_file_is_gone(&(*found)->socket) ? bind_again(*found, worker, query)
+                                                             : 0;
 
     int count;
     const struct listener *counted;
