@@ -26,6 +26,7 @@
 #define LOOK_COMMANDS(X) \
     X(list) \
     X(describe) \
+    X(logs) \
     X(events) \
     X(monit) \
     X(metrics) \
