@@ -52,7 +52,7 @@ EOF
 }
 
 @test "orphans are reaped, also those that no app left" {
-    start_container pm2-runtime "$FIXTURES/pid_server.js"
+    start_container "$PM_PREFIX/libexec/pm/pm2-bin/pm2-runtime" "$FIXTURES/pid_server.js"
     wait_until port_open "$PORT"
     orphan=$(beside sh -c 'sleep 0.1 & echo $!')
     wait_until not beside test -e "/proc/$orphan"

@@ -49,18 +49,13 @@ ping_as() {
     pm delete app
     start_app 'uid = 60555' 'gid = 60556'
     assert_equal "$(status_of Uid) $(status_of Gid)" "60555 60555 60555 60555 60556 60556 60556 60556"
-    assert_equal "$(status_of Groups | sed s/60556//)" ""
+    assert_equal "$(status_of Groups)" 60556
 }
 
-@test "a uid with no account and no gid never keeps root's group" {
+@test "a uid with no account and no gid does not keep root's group" {
     start_daemon
-    run pm start sleep --name app --uid 60555 --no-wait -- 600
-    if ((status == 0)); then
-        pid=$(instance_field app pid)
-        not grep -qw 0 <<<"$(status_of Gid) $(status_of Groups)"
-    else
-        assert_contains "$output" 60555
-    fi
+    start_app 'uid = 60555'
+    assert_equal "$(status_of Gid) $(status_of Groups)" "60555 60555 60555 60555 60555"
 }
 
 @test "an unknown user, or a folder that the user cannot enter, fails with the cause" {
@@ -110,7 +105,7 @@ ping_as() {
     assert_contains "$output" "Permission denied"
     chmod 755 "$PM_HOME"
     chmod 666 "$PM_HOME/pm.sock"
-    assert_equal "$(ping_as 60102 60102 | jq .error.code)" -32003
+    assert_equal "$(as_user socat -u "UNIX-CONNECT:$PM_HOME/pm.sock" - | jq .error.code)" -32003
 }
 
 @test "socket_group lets its members in, to the socket only" {
