@@ -1,9 +1,9 @@
 /* Reaching another machine's daemon: the user's ssh runs `pm bridge` there. */
+#include "cli/client/child.h"
 #include "cli/client/transport.h"
 #include "src/os/file.h"
 
 #include <errno.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -20,18 +20,13 @@ int transport_ssh(const char *host, bool start_daemon, pid_t *ssh, struct reply 
     const char *program = getenv("PM_REMOTE_COMMAND");
     AUTO_FREE char *command = xasprintf("%s bridge%s", program && *program ? program : "pm",
                                         start_daemon ? " --start" : "");
-    char *argv[] = {"ssh", "-T", "--", (char *)host, command, NULL};
-
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    int cause = posix_spawnp(ssh, argv[0], &actions, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
+    const char *argv[] = {"ssh", "-T", "--", host, command, NULL};
+    const struct redirection streams[] = {{ends[1], STDIN_FILENO}, {ends[1], STDOUT_FILENO}};
+    *ssh = child_start(argv, streams, COUNT_OF(streams));
     fd_close(&ends[1]);
-    if (cause) {
+    if (*ssh < 0) {
         fd_close(&ends[0]);
-        reply_fail(failure, CLIENT_UNREACHABLE, "cannot run ssh: %s", strerror(cause));
+        reply_fail(failure, CLIENT_UNREACHABLE, "cannot run ssh: %s", strerror(errno));
     }
     return ends[0];
 }

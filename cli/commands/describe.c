@@ -3,6 +3,7 @@
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
 #include "cli/session.h"
+#include "cli/versions.h"
 #include "cli/view/description.h"
 
 #include <unistd.h>
@@ -12,6 +13,8 @@ static int run_describe(struct invocation *call)
     json_auto_t *instances = session_call(call, "describe", session_targets(call, 0));
     if (!instances)
         return EXIT_FAILED;
+    if (!session_host(call))
+        versions_add(instances);
     if (call->json) {
         output_json(instances);
         return EXIT_DONE;

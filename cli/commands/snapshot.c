@@ -14,7 +14,7 @@ static int run_save(struct invocation *call)
     long long apps = json_get_int(saved, "apps", 0);
     if (call->json)
         output_json(saved);
-    else if (apps == 0 && !flag_given(call, "force"))
+    else if (!json_get_bool(saved, "saved", false))
         output_warning("there are no apps, so the snapshot is left as it was; --force empties it");
     else
         output_notice("saved %lld app%s in %s", apps, apps == 1 ? "" : "s",

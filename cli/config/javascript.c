@@ -1,11 +1,11 @@
 #include "cli/config/formats.h"
 
+#include "cli/client/child.h"
 #include "src/config/config_text.h"
 #include "src/os/file.h"
 #include "src/os/install.h"
 
 #include <errno.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -17,18 +17,12 @@
 static bool run_node(int exchange, struct error *error)
 {
     AUTO_FREE char *helper = install_helper("evaluate_config.cjs");
-    char *argv[] = {"node", helper, NULL};
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, exchange, EXCHANGE_FD);
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    pid_t pid;
-    int cause = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (cause == ENOENT)
+    const struct redirection streams[] = {{exchange, EXCHANGE_FD}, {STDERR_FILENO, STDOUT_FILENO}};
+    pid_t pid = child_start((const char *[]){"node", helper, NULL}, streams, COUNT_OF(streams));
+    if (pid < 0 && errno == ENOENT)
         return fail(error, "only Node can read this, and there is no node on PATH");
-    if (cause)
-        return fail(error, "cannot run node: %s", strerror(cause));
+    if (pid < 0)
+        return fail(error, "cannot run node: %s", strerror(errno));
     TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
     return true;
 }

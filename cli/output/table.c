@@ -77,6 +77,13 @@ static bool narrow(struct layout *layout)
     return widest != NULL;
 }
 
+static void restore_if_room(struct layout *layout, size_t column)
+{
+    layout->widths[column] = natural_width(layout->table, column);
+    if (excess(layout, true))
+        layout->widths[column] = 0;
+}
+
 static void fit(struct layout *layout)
 {
     const struct table *table = layout->table;
@@ -85,10 +92,14 @@ static void fit(struct layout *layout)
         layout->widths[i] = natural_width(table, i);
     if (excess(layout, false) && table->columns[count - 1].is_note)
         layout->widths[count - 1] = 0;
-    for (int order = 1; order <= (int)count && excess(layout, true); order++)
+    /* Take every column that may go away, then bring back those that fit, the weightiest first. */
+    for (size_t i = 0; i < count; i++)
+        if (table->columns[i].drop_order > 0)
+            layout->widths[i] = 0;
+    for (int order = (int)count; order > 0; order--)
         for (size_t i = 0; i < count; i++)
             if (table->columns[i].drop_order == order)
-                layout->widths[i] = 0;
+                restore_if_room(layout, i);
     while (excess(layout, false) && narrow(layout))
         continue;
 }

@@ -20,6 +20,7 @@ static const struct {
 } details[] = {
     {"instance", "index"},
     {"instances", "instances"},
+    {"version", "version"},
     {"script path", "script"},
     {"interpreter", "interpreter"},
     {"node.js version", "node_version"},

@@ -84,8 +84,11 @@ static enum colour show_note(struct buf *out, const json_t *value, const json_t 
 {
     int64_t next_try = json_get_int(instance, "next_try", -1);
     int64_t dropped = json_get_int(instance, "dropped_log_bytes", 0);
+    bool scheduled = text_equal(json_get_str(instance, "status"), "stopped");
     if (next_try >= 0)
-        buf_printf(out, "next try in %s", format_duration(next_try).text);
+        buf_printf(out, "next %s in %s", scheduled ? "run" : "try", format_duration(next_try).text);
+    if (!value && text_equal(json_get_str(instance, "health"), "unhealthy"))
+        buf_add_str(out, "fails its health check");
     if (value) {
         start_clause(out);
         add_value(out, value);
@@ -103,15 +106,15 @@ const struct instance_field instance_fields[] = {
     {{"name", .cut_to = 14}, "name", show_plain},
     {{"namespace", .optional = true, .cut_to = 9, .drop_order = 2}, "namespace", show_namespace},
     {{"mode", .drop_order = 1}, "mode", show_plain},
-    {{"pid", .right_aligned = true, .drop_order = 3}, "pid", show_plain},
+    {{"pid", .right_aligned = true, .drop_order = 4}, "pid", show_plain},
     {{.title = "status"}, "status", show_state},
-    {{"health", .optional = true, .drop_order = 8}, "health", show_state},
+    {{"health", .optional = true, .drop_order = 3}, "health", show_state},
     {{"restarts", .right_aligned = true, .drop_order = 10}, "restarts", show_plain},
     {{"uptime", .right_aligned = true, .drop_order = 5}, "uptime", show_duration},
     {{"cpu", .right_aligned = true, .drop_order = 6}, "cpu", show_percent},
     {{"memory", .right_aligned = true, .drop_order = 9}, "memory", show_size},
     {{"lag", .right_aligned = true, .optional = true, .drop_order = 7}, "lag", show_lag},
-    {{"ports", .optional = true, .cut_to = 7, .drop_order = 4}, "ports", show_plain},
+    {{"ports", .optional = true, .cut_to = 7, .drop_order = 8}, "ports", show_plain},
     {{"note", .optional = true, .is_note = true}, "reason", show_note},
 };
 const size_t instance_field_count = COUNT_OF(instance_fields);

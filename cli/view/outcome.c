@@ -6,6 +6,21 @@
 
 #define NAMES_SHOWN 8
 
+/* The changes less those of apps that failed: "started" would not be the truth about them. */
+static json_t *successful_changes(const json_t *outcome)
+{
+    const json_t *failures = json_object_get(outcome, "failures");
+    const json_t *all = json_object_get(outcome, "changes");
+    json_auto_t *failed = json_object();
+    for (size_t i = 0; i < json_array_size(failures); i++)
+        json_put_bool(failed, json_get_str(json_array_get(failures, i), "name"), true);
+    json_t *changes = json_array();
+    for (size_t i = 0; i < json_array_size(all); i++)
+        if (!json_object_get(failed, json_get_str(json_array_get(all, i), "name")))
+            json_array_append(changes, json_array_get(all, i));
+    return changes;
+}
+
 static void summarize_action(const json_t *changes, const char *action)
 {
     AUTO_BUF struct buf names = {0};
@@ -22,7 +37,7 @@ static void summarize_action(const json_t *changes, const char *action)
 
 void outcome_print_summary(const json_t *outcome)
 {
-    const json_t *changes = json_object_get(outcome, "changes");
+    json_auto_t *changes = successful_changes(outcome);
     AUTO_STRLIST struct strlist told = {0};
     for (size_t i = 0; i < json_array_size(changes); i++) {
         const char *action = json_get_str(json_array_get(changes, i), "action");
@@ -35,13 +50,25 @@ void outcome_print_summary(const json_t *outcome)
 
 void outcome_print_changes(const json_t *outcome)
 {
-    const json_t *changes = json_object_get(outcome, "changes");
+    json_auto_t *changes = successful_changes(outcome);
     for (size_t i = 0; i < json_array_size(changes); i++) {
         const json_t *change = json_array_get(changes, i);
         AUTO_BUF struct buf keys = {0};
         add_value(&keys, json_object_get(change, "keys"));
         output_line("%-9s %s%s%s%s", json_get_str(change, "action"), json_get_str(change, "name"),
                     keys.length ? " (" : "", buf_str(&keys), keys.length ? ")" : "");
+    }
+}
+
+static void mention_retries(const json_t *instances)
+{
+    for (size_t i = 0; i < json_array_size(instances); i++) {
+        const json_t *instance = json_array_get(instances, i);
+        if (text_equal(json_get_str(instance, "status"), "waiting restart")) {
+            output_notice("%s will be tried again, until 'pm stop' or 'pm delete'",
+                          json_get_str(instance, "name"));
+            return;
+        }
     }
 }
 
@@ -58,4 +85,6 @@ void outcome_print_troubles(const json_t *outcome)
         if (log && *log)
             output_quote(log);
     }
+    if (json_array_size(failures) > 0)
+        mention_retries(json_object_get(outcome, "instances"));
 }

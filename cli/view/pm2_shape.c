@@ -28,6 +28,7 @@ static const struct {
     {"pm_log_path", "combined_log"},
     {"pm_pid_path", "pid_file"},
     {"username", "user"},
+    {"version", "version"},
     {"node_version", "node_version"},
     {"env", "env"},
 };
@@ -62,32 +63,32 @@ static void add_settings(json_t *shape, json_t *settings)
 }
 
 /* PM2 keeps variables, settings and state in one object. Here the later ones win. */
-static json_t *pm2_env(const json_t *instance, const char *version)
+static json_t *pm2_env(const json_t *instance)
 {
     json_t *shape = json_object(), *settings = json_object_get(instance, "settings");
     copy_members(shape, json_object_get(instance, "env"));
     add_settings(shape, settings);
+    json_put_str(shape, "version", "N/A");
     for (size_t i = 0; i < COUNT_OF(renamed); i++)
         copy_member(shape, renamed[i].theirs, instance, renamed[i].ours);
     const char *instance_var = json_get_str(settings, "instance_var");
     copy_member(shape, instance_var ? instance_var : "NODE_APP_INSTANCE", instance, "index");
     bool cluster = text_equal(json_get_str(instance, "mode"), "cluster");
     json_put_str(shape, "exec_mode", cluster ? "cluster_mode" : "fork_mode");
-    json_put_str(shape, "version", version ? version : "N/A");
     json_put(shape, "axm_monitor", json_object());
     json_put(shape, "axm_options", json_object());
     json_put(shape, "axm_actions", json_array());
     return shape;
 }
 
-json_t *pm2_process(const json_t *instance, const char *version)
+json_t *pm2_process(const json_t *instance)
 {
     static const char *const beyond_pm2[] = {"ports",  "lag",    "blocked",
                                              "health", "reason", "next_try"};
     json_t *process = json_object(), *monit = json_object();
     json_put_int(process, "pid", json_get_int(instance, "pid", 0));
     copy_member(process, "name", instance, "name");
-    json_put(process, "pm2_env", pm2_env(instance, version));
+    json_put(process, "pm2_env", pm2_env(instance));
     copy_member(process, "pm_id", instance, "id");
     json_put(process, "monit", monit);
     json_put_int(monit, "memory", json_get_int(instance, "memory", 0));

@@ -12,7 +12,8 @@
 static void assert_parsed(const char *line, const char *expected)
 {
     AUTO_STRLIST struct strlist words = {0};
-    AUTO_FREE char *copy = xasprintf("pm %s", line);
+    strlist_add(&words, "pm");
+    AUTO_FREE char *copy = xstrdup(line);
     for (char *rest = copy, *word; (word = strsep(&rest, " "));)
         strlist_add(&words, word);
     int at = arguments_find_command((int)words.count, words.items);

@@ -140,7 +140,7 @@ static void variables_do_not_pass_for_state_in_jlist(UNUSED void **state)
         parse("{'id':3, 'name':'web', 'index':1, 'status':'stopped', 'mode':'fork',"
               " 'settings':{'watch':['.'], 'autorestart':false, 'instance_var':'N'},"
               " 'env':{'status':'online', 'name':'x', 'PORT':'80', 'N':'1'}}");
-    json_auto_t *process = pm2_process(instance, NULL);
+    json_auto_t *process = pm2_process(instance);
     json_t *shape = json_object_get(process, "pm2_env");
     assert_int_equal(json_get_int(process, "pid", -1), 0);
     assert_string_equal(json_get_str(shape, "status"), "stopped");
