@@ -57,7 +57,8 @@ bool tool_is_node(const char *path)
 
 bool tool_is_bun(const char *path)
 {
-    return text_equal(path_name(path), "bun");
+    /* npm's package has the second name on every system. */
+    return text_equal(path_name(path), "bun") || text_equal(path_name(path), "bun.exe");
 }
 
 bool tool_is_shell(const char *path)
