@@ -1,6 +1,7 @@
 #include "src/launch/interpreter.h"
 
 #include "src/base/text.h"
+#include "src/launch/shim.h"
 #include "src/launch/tools.h"
 #include "src/os/file.h"
 #include "src/os/path.h"
@@ -130,33 +131,6 @@ static bool prepend(struct draft *draft, const char *interpreter, char **name)
     return path;
 }
 
-static char *text_between(const char *text, const char *before, const char *after)
-{
-    const char *start = strstr(text, before);
-    const char *end = start ? strstr(start + strlen(before), after) : NULL;
-    return end ? xstrndup(start + strlen(before), end - start - strlen(before)) : NULL;
-}
-
-/* Where npm puts a link, pnpm writes a shell script that sets NODE_PATH and runs Node. */
-static bool replace_shim(struct draft *draft, const struct file_head *head)
-{
-    const char *last = strstr(head->text, "basedir=$(") ? strstr(head->text, "exec node ") : NULL;
-    AUTO_FREE char *target = last ? text_between(last, "\"$basedir/", "\" \"$@\"") : NULL;
-    if (!target)
-        return false;
-    AUTO_FREE char *modules = text_between(head->text, "export NODE_PATH=\"", "\"");
-    const char *inherited = draft_get(draft, "NODE_PATH");
-    if (modules) {
-        AUTO_FREE char *joined =
-            xasprintf("%s%s%s", modules, inherited ? ":" : "", inherited ? inherited : "");
-        draft_set(draft, "NODE_PATH", joined);
-    }
-    AUTO_FREE char *folder = path_parent(draft_word(draft, 0));
-    AUTO_FREE char *script = path_join(folder, target);
-    draft_replace(draft, 0, script);
-    return true;
-}
-
 static bool fail_missing(struct error *error, const char *interpreter, const char *script)
 {
     return fail(error, "the interpreter %s, for %s, %s; install it, or set `interpreter`",
@@ -204,7 +178,7 @@ bool interpreter_prepend(struct draft *draft, const struct file_head *head, cons
         *name = xstrdup("none");
         return true;
     }
-    if ((!chosen || tool_is_node(chosen)) && replace_shim(draft, head) && !chosen)
+    if ((!chosen || tool_is_node(chosen)) && shim_replace(draft, head->text) && !chosen)
         chosen = "node";
     size_t from_script = draft->words.count;
     if (chosen && !prepend(draft, chosen, name))

@@ -5,7 +5,7 @@
 
 /* The first bytes of a file: enough for its shebang, and for the whole of a package's shim. */
 struct file_head {
-    char text[4096];
+    char text[16 * 1024];
     size_t length;
 };
 

@@ -6,6 +6,8 @@
 #include "src/launch/shell_word.h"
 #include "src/launch/tools.h"
 
+#include <string.h>
+
 /* What these do to the shell would not reach a server that is started apart from it. */
 static const char *const shell_changers[] = {
     "cd",   "export", ".",     "source", "eval", "unset", "ulimit",  "umask",    "trap",
@@ -28,9 +30,14 @@ static bool assign(struct trail *trail, const char *word)
     return true;
 }
 
-static bool change_shell(struct trail *trail, const struct shell_command *command)
+static bool change_shell(struct trail *trail, const struct shell_command *command, const char *rest)
 {
     char **words = command->words.items;
+    if (command->words.count == 1 && command->assignments == 1 && !strchr(rest, '$')) {
+        /* In `A=1 && node app.js`, the server gets A only if it was exported already. */
+        AUTO_FREE char *name = xstrndup(words[0], strcspn(words[0], "="));
+        return !draft_get(&trail->draft, name) || assign(trail, words[0]);
+    }
     if (text_equal(words[0], "cd") && command->words.count == 2 && *words[1] != '-') {
         AUTO_STRLIST struct strlist fields = {0};
         if (!expand(trail, words[1], false, &fields))
@@ -75,7 +82,7 @@ static bool pass_earlier_commands(struct trail *trail, const struct shell_line *
         if (name && !text_among(name, shell_changers))
             has_work = true;
         else if (is_sequence(command->joint) && is_sequence(command[1].joint))
-            passed = change_shell(trail, command);
+            passed = change_shell(trail, command, text + command->name_at);
         else
             passed = fail(&trail->obstacle, "`%s` may or may not run before the server",
                           command->words.items[0]);

@@ -315,6 +315,10 @@ static void launchers_are_rewritten(UNUSED void **state)
                 "node cluster: node --import tsx @/app.js");
     assert_runs("{'script':'node_modules/tsx/dist/cli.mjs','args':'a.ts','instances':2}",
                 "node cluster: node --import tsx a.ts");
+    start_script("A=1 && HOME=/h && node app.js");
+    assert_runs(NPM_START, "node cluster: node app.js");
+    assert_variable("A", "unset");
+    assert_variable("HOME", "/h");
     file("nodemon.js", "");
     assert_runs("{'script':'nodemon.js','instances':2}", "node cluster: node @/nodemon.js");
 }
@@ -323,11 +327,22 @@ static void shims_give_way_to_their_target(UNUSED void **state)
 {
     script("node_modules/.bin/web", "#!/bin/sh\nbasedir=$(dirname \"$0\")\n"
                                     "  export NODE_PATH=\"/store\"\n"
+                                    "if [ -x \"$basedir/node\" ]; then\n"
                                     "  exec node  \"$basedir/../web/cli.js\" \"$@\"\n");
     assert_runs("{'script':'web','args':'a'}", "node: node @/node_modules/.bin/../web/cli.js a");
     start_script("web");
     assert_runs(NPM_START, "node cluster: node @/node_modules/.bin/../web/cli.js");
     assert_variable("NODE_PATH", "/store");
+    script("node_modules/.bin/web",
+           "#!/bin/sh\nbasedir=${link%/*}\n"
+           "  export NODE_PATH=\"$basedir_abs\"/'../store'\n"
+           "elif [ -x \"$basedir/node\" ]; then\n"
+           "  exec node  \"$basedir_win\"/'../web/cli.js' \"$@\"\n"
+           "  exec node  --flag \"$basedir_abs\"/'../web/cli.js' \"$@\"\n");
+    assert_runs(NPM_START, "node cluster: node --flag @/node_modules/.bin/../web/cli.js");
+    assert_variable("NODE_PATH", "@/node_modules/.bin/../store");
+    script("start.sh", "#!/bin/bash\nbasedir=.\nprepare\nexec node \"$basedir/app.js\" \"$@\"\n");
+    assert_runs("{'script':'start.sh'}", "script: /bin/bash @/start.sh");
 }
 
 static void earlier_commands_become_the_setup(UNUSED void **state)
