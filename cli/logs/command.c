@@ -20,7 +20,8 @@ struct logs {
     const struct invocation *call;
     struct log_printer printer;
     struct log_follower *follower;
-    json_t *started; /* ids whose files may be new */
+    json_t *started;  /* ids whose files may be new */
+    json_t *greeting; /* of the connection that subscribed */
     const char *pattern;
     regex_t regex;
 };
@@ -87,7 +88,7 @@ static void on_event(void *context, const json_t *event)
     if (text_equal(kind, "start"))
         json_array_append(logs->started, json_object_get(event, "id"));
     else if (text_equal(kind, "delete"))
-        log_follower_note_deleted(logs->follower, json_get_int(event, "id", INT64_MIN));
+        log_follower_note_deleted(logs->follower, json_get_str(event, "name"));
 }
 
 /* Takes over `params`. */
@@ -117,10 +118,19 @@ static void add_started(struct logs *logs)
 }
 
 /* Subscribes before it lists, so that no instance falls between the two. */
-static bool subscribe(const struct logs *logs, struct reply *reply)
+static bool subscribe(struct logs *logs, struct reply *reply)
 {
-    return client_call(session_client(logs->call), "subscribe",
-                       lenient(session_targets(logs->call, 0)), reply);
+    struct client *client = session_client(logs->call);
+    bool done = client_call(client, "subscribe", lenient(session_targets(logs->call, 0)), reply);
+    json_decref(logs->greeting);
+    logs->greeting = json_incref((json_t *)client_daemon(client));
+    return done;
+}
+
+/* Any call may have made a new connection, which has a new greeting and no subscription. */
+static bool take_events(const struct logs *logs, struct client *client)
+{
+    return client_dispatch(client) && client_daemon(client) == logs->greeting;
 }
 
 static bool rejoin(struct logs *logs, struct reply *reply)
@@ -140,8 +150,11 @@ static int follow(struct logs *logs)
     for (;;) {
         log_follower_dispatch(logs->follower);
         log_printer_flush(&logs->printer);
-        if (!client_dispatch(client) && !rejoin(logs, &reply))
-            break;
+        if (!take_events(logs, client)) {
+            if (!rejoin(logs, &reply))
+                break;
+            continue;
+        }
         if (json_array_size(logs->started) > 0) {
             add_started(logs);
             continue;
@@ -184,8 +197,9 @@ static int show(struct logs *logs, const struct log_follower_options *options)
     log_printer_flush(&logs->printer);
     if (options->old_lines_only)
         return EXIT_DONE;
+    log_follower_dispatch(logs->follower);
     if (logs->printer.style == LOG_STYLE_LABELLED)
-        output_notice("following; Ctrl-C ends this");
+        on_notice(logs, "following; Ctrl-C ends this");
     return follow(logs);
 }
 
@@ -234,6 +248,7 @@ static int run_logs(struct invocation *call)
     log_follower_free(logs.follower);
     log_printer_free(&logs.printer);
     json_decref(logs.started);
+    json_decref(logs.greeting);
     if (options.filter.accepts == matches_regex)
         regfree(&logs.regex);
     return code;

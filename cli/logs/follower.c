@@ -8,6 +8,7 @@
 #include "src/base/text.h"
 #include "src/os/file.h"
 #include "src/os/home.h"
+#include "src/os/path.h"
 #include "src/os/trusted_file.h"
 
 #include <dirent.h>
@@ -97,8 +98,8 @@ static off_t first_offset(const struct log_follower *follower, const struct log_
     const struct line_filter *filter = &follower->options.filter;
     if (!follower->sizes)
         return tail_offset(reader->fd, file->st_size, follower->options.lines, filter);
-    AUTO_FREE char *folder = home_path("logs/");
-    if (text_starts_with(reader->path, folder) && !strchr(reader->path + strlen(folder), '/'))
+    AUTO_FREE char *noted = home_path("logs"), *folder = path_parent(reader->path);
+    if (text_equal(folder, noted))
         return json_get_int(follower->sizes, reader->path, 0);
     int64_t lines = file->st_mtime < follower->began ? 0 : LINES_OF_UNKNOWN_AGE;
     return tail_offset(reader->fd, file->st_size, lines, filter);
@@ -128,8 +129,13 @@ static void add_file(struct log_follower *follower, struct log_origin origin)
     struct followed *file;
     HASH_FIND_STR(follower->files, origin.path, file);
     if (file) {
-        if (file->origin.id != origin.id)
-            file->origin.id = file->owner_is_gone ? origin.id : LOG_ID_SHARED;
+        if (file->owner_is_gone) {
+            free((char *)file->origin.name);
+            file->origin.name = xstrdup(origin.name);
+            file->origin.id = origin.id;
+        } else if (file->origin.id != origin.id) {
+            file->origin.id = LOG_ID_SHARED;
+        }
         file->owner_is_gone = false;
         return;
     }
@@ -197,10 +203,10 @@ void log_follower_add_daemon(struct log_follower *follower)
     start_new_files(follower);
 }
 
-void log_follower_note_deleted(struct log_follower *follower, int64_t id)
+void log_follower_note_deleted(struct log_follower *follower, const char *name)
 {
     for (struct followed *file = follower->files; file; file = file->hh.next)
-        file->owner_is_gone |= file->origin.id == id;
+        file->owner_is_gone |= text_equal(file->origin.name, name);
 }
 
 /* Following */

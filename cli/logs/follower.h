@@ -41,8 +41,8 @@ void log_follower_free(struct log_follower *follower);
  */
 void log_follower_add(struct log_follower *follower, const json_t *instances);
 void log_follower_add_daemon(struct log_follower *follower);
-/* Its files are still followed, and go to the next instance that names them. */
-void log_follower_note_deleted(struct log_follower *follower, int64_t id);
+/* The app's files are still followed, and go to the next instance that names them. */
+void log_follower_note_deleted(struct log_follower *follower, const char *name);
 
 /* For poll(): when it is readable, call log_follower_dispatch(). */
 int log_follower_fd(const struct log_follower *follower);
