@@ -1,5 +1,6 @@
 #include "cli/logs/remote.h"
 
+#include "cli/client/transport.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
 #include "cli/session.h"
@@ -7,7 +8,6 @@
 #include "src/proto/protocol.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -25,13 +25,12 @@ int logs_run_remotely(const struct invocation *call)
     AUTO_BUF struct buf text = {0};
     json_write(&text, request);
 
-    const char *program = getenv("PM_REMOTE_COMMAND");
-    AUTO_FREE char *command =
-        xasprintf("%s logs --" LOGS_REMOTE_FLAG, program && *program ? program : "pm");
+    AUTO_STRLIST struct strlist argv = {0};
+    transport_ssh_command(&argv, session_host(call), "logs --" LOGS_REMOTE_FLAG);
     AUTO_CLOSE int input = memfd_create("request", MFD_CLOEXEC);
     if (input >= 0 && fd_write_all(input, text.data, text.length) &&
         lseek(input, 0, SEEK_SET) == 0 && dup2(input, STDIN_FILENO) >= 0)
-        execlp("ssh", "ssh", "-T", "--", session_host(call), command, NULL);
+        execvp(argv.items[0], argv.items);
     return output_error("cannot run ssh: %s", strerror(errno));
 }
 
