@@ -10,6 +10,7 @@
 #include "src/config/spec_list.h"
 #include "src/os/path.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -35,21 +36,21 @@ struct load {
 static enum format format_of_name(const char *path)
 {
     static const struct {
-        const char *suffix;
+        const char *pattern;
         enum format format;
     } formats[] = {
-        {".ini", FORMAT_INI},
-        {".json", FORMAT_JSON},
-        {".json5", FORMAT_JSON},
-        {".jsonc", FORMAT_JSON},
-        {".yml", FORMAT_YAML},
-        {".yaml", FORMAT_YAML},
-        {".config.js", FORMAT_JAVASCRIPT},
-        {".config.cjs", FORMAT_JAVASCRIPT},
-        {".config.mjs", FORMAT_JAVASCRIPT},
+        {"*.ini", FORMAT_INI},
+        {"*.json", FORMAT_JSON},
+        {"*.json5", FORMAT_JSON},
+        {"*.jsonc", FORMAT_JSON},
+        {"*.yml", FORMAT_YAML},
+        {"*.yaml", FORMAT_YAML},
+        {"*.config.js", FORMAT_JAVASCRIPT},
+        {"*.config.cjs", FORMAT_JAVASCRIPT},
+        {"*.config.mjs", FORMAT_JAVASCRIPT},
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (text_ends_with(path, formats[i].suffix))
+        if (fnmatch(formats[i].pattern, path, FNM_CASEFOLD) == 0)
             return formats[i].format;
     return FORMAT_NONE;
 }

@@ -23,7 +23,7 @@ static const char *skip_space(const char *at)
     for (const char *close;;) {
         if (isspace((unsigned char)*at))
             at++;
-        else if (text_starts_with(at, "\xC2\xA0"))
+        else if (text_starts_with(at, NO_BREAK_SPACE))
             at += 2;
         else if (text_starts_with(at, "//"))
             at += strcspn(at, "\n");

@@ -5,6 +5,7 @@
 #include "src/base/error.h"
 
 #define CONFIG_SIZE_MAX ((size_t)4 * 1024 * 1024)
+#define NO_BREAK_SPACE "\xC2\xA0"
 
 /* Drops a byte order mark and makes every line end in LF. The error starts with "LINE: ". */
 bool config_text_clean(struct buf *text, struct error *error);

@@ -9,7 +9,9 @@
 
 static const char *skip_blanks(const char *at)
 {
-    return at + strspn(at, " \t");
+    while (text_starts_with(at += strspn(at, " \t"), NO_BREAK_SPACE))
+        at += strlen(NO_BREAK_SPACE);
+    return at;
 }
 
 static bool ends_line(const char *at)

@@ -63,25 +63,25 @@ static bool on_section(void *data, const char *heading, int line, struct error *
     return true;
 }
 
-/* A command or a password may well hold " ;" or " #", so there they start no comment. */
-static char *free_text(struct parser *parser, const char *key, const char *written, bool unquote)
+enum value_kind {
+    VALUE_PLAIN,
+    VALUE_COMMAND, /* " ;" may be meant, while " #" starts a comment for a shell too */
+    VALUE_ANY_TEXT /* both may be meant, as in a password */
+};
+
+static char *value_text(struct parser *parser, const char *key, const char *written,
+                        enum value_kind kind, bool unquote)
 {
     char *text = ini_without_comment(written);
-    if ((unquote && ini_unquote(text)) || !ini_comment(written))
+    const char *comment = ini_comment(written);
+    if ((unquote && ini_unquote(text)) || !comment || kind == VALUE_PLAIN ||
+        (kind == VALUE_COMMAND && *comment == '#'))
         return text;
     free(text);
-    if (ini_comment(written) != written)
-        warn(parser, key,
-             "what follows ; or # is kept as part of the value; put the value in quotes, or the "
-             "comment on a line of its own");
+    warn(parser, key,
+         "what follows ; or # is kept as part of the value; put the value in quotes, or the "
+         "comment on a line of its own");
     return xstrdup(written);
-}
-
-static char *plain_text(const char *written)
-{
-    char *text = ini_without_comment(written);
-    ini_unquote(text);
-    return text;
 }
 
 static json_t *group_of(json_t *app, const char *key)
@@ -113,27 +113,37 @@ static bool add_member(struct parser *parser, const char *key, const char *writt
     } else if (option->type < OPTION_ENV) {
         return fail(error, "%s has no parts", option->key);
     }
-    bool is_free = !option || option->type == OPTION_ENV || strcasecmp(member, "command") == 0;
-    AUTO_FREE char *text = is_free ? free_text(parser, key, written, true) : plain_text(written);
+    enum value_kind kind = strcasecmp(member, "command") == 0 ? VALUE_COMMAND : VALUE_PLAIN;
+    if (!option || option->type == OPTION_ENV)
+        kind = VALUE_ANY_TEXT;
+    AUTO_FREE char *text = value_text(parser, key, written, kind, true);
     put_once(parser, group_of(parser->app, option ? option->key : group), member, json_text(text));
     return true;
 }
 
-static json_t *written_value(struct parser *parser, const struct app_option *option,
-                             const char *written)
+static enum value_kind kind_of(const struct app_option *option, const char *bare)
 {
-    bool words = option->type == OPTION_WORDS;
-    bool is_free = option == option_find("script") || option == option_find("args") ||
-                   (option->type == OPTION_HEALTH && !strchr("/", *written) &&
-                    !text_starts_with(written, "http") && !text_starts_with(written, "tcp:"));
+    if (text_equal(option->key, "args"))
+        return VALUE_ANY_TEXT;
+    bool is_address = !strchr(bare, ' ') && strpbrk(bare, "/:0123456789");
+    return text_equal(option->key, "script") || (option->type == OPTION_HEALTH && !is_address)
+               ? VALUE_COMMAND
+               : VALUE_PLAIN;
+}
+
+/* NULL for a list that is not valid JSON. */
+static json_t *written_value(struct parser *parser, const struct app_option *option,
+                             const char *written, struct error *error)
+{
     AUTO_FREE char *bare = ini_without_comment(written);
-    struct error not_json;
-    json_t *list =
-        option_is_list(option) && *bare == '[' ? json_read(bare, strlen(bare), &not_json) : NULL;
-    if (list)
+    if (option_is_list(option) && *bare == '[' && text_ends_with(bare, "]")) {
+        json_t *list = json_read(bare, strlen(bare), error);
+        if (!list)
+            fail(error, "expected a JSON list such as [\"a\", \"b\"]: %s", error->text);
         return list;
-    AUTO_FREE char *text = is_free ? free_text(parser, option->key, written, !words)
-                                   : (words ? xstrdup(bare) : plain_text(written));
+    }
+    AUTO_FREE char *text = value_text(parser, option->key, written, kind_of(option, bare),
+                                      option->type != OPTION_WORDS);
     return json_text(text);
 }
 
@@ -147,8 +157,8 @@ static bool add_setting(struct parser *parser, const struct app_option *option, 
 {
     if (option->type == OPTION_ENV)
         return fail(error, "write a line for each variable, as env.NAME = value");
-    json_auto_t *raw = written_value(parser, option, written);
-    json_auto_t *value = convert(parser, option, raw, error);
+    json_auto_t *raw = written_value(parser, option, written, error);
+    json_auto_t *value = raw ? convert(parser, option, raw, error) : NULL;
     json_t *earlier = json_object_get(parser->app, option->key);
     if (!value || json_is_null(value)) {
         if (value)

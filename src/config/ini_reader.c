@@ -1,5 +1,7 @@
 #include "src/config/ini_reader.h"
 
+#include "src/config/config_text.h"
+
 #include <ctype.h>
 #include <ini.h>
 #include <string.h>
@@ -102,6 +104,14 @@ static char *next_line(char *line, int size UNUSED, void *data)
     return line;
 }
 
+/* Text copied from a web page has them, and they look like the spaces that separate things. */
+static bool has_no_break_space(const char *key, const char *value)
+{
+    const char *found = strstr(value, NO_BREAK_SPACE), *comment = ini_comment(value);
+    return strstr(key, NO_BREAK_SPACE) ||
+           (found && !strchr("\"'[", *value) && (!comment || found < comment));
+}
+
 static int on_entry(void *data, const char *section UNUSED, const char *key, const char *value)
 {
     struct reader *reader = data;
@@ -110,6 +120,8 @@ static int on_entry(void *data, const char *section UNUSED, const char *key, con
     if (reader->place == BEFORE_SECTIONS) {
         refuse(reader, "a key before the first [section]");
         reader->place = IN_REFUSED_SECTION;
+    } else if (has_no_break_space(key, value)) {
+        refuse(reader, "a no-break space; type a plain one, or put the value in quotes");
     } else if (reader->place == IN_SECTION &&
                !reader->visitor->entry(reader->data, key, value, reader->line, &error)) {
         refuse(reader, error.text);

@@ -15,6 +15,7 @@ struct draft {
     struct strlist errors;
     struct strlist warnings;
     bool script_refused;
+    bool name_refused;
 };
 
 static void add_error(struct draft *draft, const char *key, const char *text)
@@ -39,12 +40,14 @@ static void set(struct draft *draft, const struct app_option *option, const char
                 const json_t *value)
 {
     json_t *converted = convert(draft, option, key, value);
-    if (!converted)
-        draft->script_refused |= option->offset == offsetof(struct app_config, script);
-    else if (json_is_null(converted))
+    if (!converted) {
+        draft->script_refused |= text_equal(option->key, "script");
+        draft->name_refused |= text_equal(option->key, "name");
+    } else if (json_is_null(converted)) {
         json_object_del(draft->spec, option->key);
-    else
+    } else {
         json_put(draft->spec, option->key, converted);
+    }
 }
 
 /* Every profile is checked, but only the chosen one is kept. */
@@ -134,7 +137,7 @@ static void settle_name(struct draft *draft)
 {
     const char *script = json_get_str(draft->spec, "script");
     const char *env_name = json_get_str(draft->spec, "env_name");
-    if (script && !json_get_str(draft->spec, "name"))
+    if (script && !draft->name_refused && !json_get_str(draft->spec, "name"))
         set_name(draft, default_name(script));
     const char *name = json_get_str(draft->spec, "name");
     if (take_switch(draft->spec, "append_env_to_name") && name && env_name)

@@ -77,6 +77,9 @@ static void ini_reads_sections_lists_and_parts(UNUSED void **state)
           "health_check: {url: '/up', retries: '2'}, rlimits: {core: '0'}}, {name: 'empty'}]");
     check_error(from_ini, "[app:a]\n\nport = x", "f:3: port: expected a whole number");
     check_error(from_ini, "[app:a]\nscript\n", "f:2: expected KEY = VALUE");
+    check(from_ini, "[app:a]\nscript = a.js  # c", "[{name: 'a', script: 'a.js'}]");
+    check_error(from_ini, "[app:a]\nscript =\xC2\xA0x", "f:2: a no-break space");
+    check_error(from_ini, "[app:a]\nargs = [a, b]", "f:2: args: expected a JSON list");
     check_error(from_ini, "script = a", "f:1: a key before");
     check_error(from_ini, "[program:a]", "f:1: expected [app:NAME]");
     check_error(from_ini, "[app:a\n", "f:1: expected ]");
