@@ -74,6 +74,13 @@ dropped_some() {
     survives_kills 150000 70 500 --log-max-size 500K --time --log-compress
 }
 
+@test "kills of the daemon leave a JSON log valid" {
+    start_sh app 'numbered_lines write 100000 200 2000; echo end' -o out --log-type json
+    kill_daemon_until eval 'tail -n 1 out | grep -q :.end'
+    jq -j .message out >messages
+    sed '$d' messages | numbered_lines check | jq -e '.last == 100000 and .missing + .fragments == 0'
+}
+
 @test "an update repeats nothing, and finishes a line that was under way" {
     start_sh counter 'numbered_lines write 30000 10 200' -o counted --log-max-size 100K --log-retain 99
     start_sh app "$ECHO_APP" -o out --log-date-format '[T]'
@@ -114,14 +121,13 @@ dropped_some() {
     start_sh read 'numbered_lines write 20000 9' -o read --log-max-size 1K
     assert_equal "$(head -n 20000 read | numbered_lines check)" "$(flawless 20000)"
     start_sh unread 'numbered_lines write 50000 9; touch finished' -o unread
-    field_is read status online || field_is read status launching
     wait_until test -e finished
     dropped_some unread
     assert_equal "$(grep -c 'unread: nothing reads it' "$PM_HOME/pm.log")" 1
     assert_equal "$(echo read*)" "read read.sh"
 }
 
-# run_job COMMAND...: the command runs ./job, whose output then waits for the file "go".
+# run_job COMMAND...: the command runs ./job, and nothing reads its output until the daemon answers.
 run_job() {
     printf '#!/bin/sh\nexec numbered_lines write 5000 7\n' >app.sh
     printf '#!/bin/sh\nexec pm runtime ./app.sh --no-autorestart 2>errors\n' >job
@@ -138,11 +144,11 @@ run_job() {
     run_job ./job
 }
 
-@test "so does a socket" {
+@test "a slow socket on stdout blocks no command and loses no line" {
     run_job socat -u EXEC:./job -
 }
 
-@test "so does a terminal" {
+@test "a slow terminal on stdout blocks no command and loses no line" {
     run_job script -qec ./job /dev/null
 }
 

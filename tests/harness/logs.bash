@@ -54,8 +54,9 @@ is_new_daemon() {
 # kill_daemon_until COMMAND...: kills it over and over, and leaves the count in $KILLS.
 kill_daemon_until() {
     local pid
-    for ((KILLS = 0; ; KILLS++)); do
-        "$@" && return
+    KILLS=0
+    until ((KILLS > 0)) && "$@"; do
+        KILLS=$((KILLS + 1))
         pid=$(daemon_pid)
         kill -KILL "$pid"
         wait_until is_new_daemon "$pid"

@@ -4,6 +4,7 @@
 #include "tests/unit/log_scratch.h"
 
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 
 #define APP(...)                                                                                   \
     (&(struct app_config){                                                                         \
@@ -132,6 +133,34 @@ static void the_next_daemon_continues_a_line_unless_a_kill_cut_it(UNUSED void **
     expect_file("err", expected);
 }
 
+static void half_a_json_record_is_removed(UNUSED void **state)
+{
+    AUTO_FREE char *cut = xasprintf("{}\n{\"message\":\"%8177s", "");
+    append_to("err", cut);
+    struct instance app;
+    begin(&app, APP(.log_type = LOG_TYPE_JSON, .log_date_format = "[\"]"), false);
+    print(app.error, "again");
+    end(&app);
+    expect_file("err", "{}\n{\"message\":\"again\"" REST);
+}
+
+static void output_is_kept_when_descriptors_run_out(UNUSED void **state)
+{
+    struct instance app;
+    begin(&app, APP(), true);
+    log_reopen_all();
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    int lowest_free = dup(0);
+    close(lowest_free);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){lowest_free, limit.rlim_max});
+    print(app.out, "kept\n");
+    log_capture_flush(app.capture);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    end(&app);
+    expect_file("out", "kept\n");
+}
+
 static void rotation_falls_between_lines_and_keeps_the_newest(UNUSED void **state)
 {
     append_to("out.1", "another tool's\n");
@@ -247,6 +276,8 @@ int main(void)
         SCRATCH_TEST(another_writer_starts_a_line_of_its_own),
         SCRATCH_TEST(json_is_by_line_and_valid),
         SCRATCH_TEST(the_next_daemon_continues_a_line_unless_a_kill_cut_it),
+        SCRATCH_TEST(half_a_json_record_is_removed),
+        SCRATCH_TEST(output_is_kept_when_descriptors_run_out),
         SCRATCH_TEST(rotation_falls_between_lines_and_keeps_the_newest),
         SCRATCH_TEST(a_linked_log_rotates_beside_its_target),
         SCRATCH_TEST(an_endless_line_is_copied_and_rotated),

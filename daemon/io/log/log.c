@@ -4,6 +4,7 @@
 #include "daemon/io/log/daemon_log.h"
 #include "daemon/io/log/device.h"
 #include "daemon/io/log/paths.h"
+#include "daemon/io/log/sink.h"
 #include "daemon/io/log/stream.h"
 #include "src/base/text.h"
 #include "src/os/file.h"
@@ -120,12 +121,10 @@ struct log_capture *log_capture_begin(const struct app_config *config, int id, c
     for (size_t i = 0; i < COUNT_OF(capture->streams); i++) {
         struct log_output *output = &capture->streams[i].output;
         capture->streams[i].pipe.fd = pipes[i];
-        output->source = &capture->source;
-        output->is_error = i == 1;
+        log_output_init(output, &capture->source, i == 1, !fresh);
         output->writers[0].rotation =
             rotation_for(config, i ? config->error_file : config->out_file);
         output->writers[1].rotation = rotation_for(config, config->log_file);
-        output->writers[0].inherited = output->writers[1].inherited = !fresh;
     }
 
     struct log_paths paths;

@@ -3,6 +3,9 @@
  *
  * The daemon may be killed between any two instructions. The pipes outlive it, so bytes leave a
  * pipe only once they are in the file.
+ *
+ * They pass from a pipe, when its stream decides, through an output that formats them, to a writer
+ * for each of its sinks.
  */
 #pragma once
 

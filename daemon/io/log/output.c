@@ -8,6 +8,7 @@
 
 /* A run of empty lines grows many times over when each gets a stamp. */
 #define FORMATTED_ENOUGH ((size_t)256 * 1024)
+#define JSON_START "{\"message\":"
 #define RECENT_MAX 2048
 
 static struct buf formatted;
@@ -21,6 +22,16 @@ void log_source_init(struct log_source *source, const struct app_config *config,
         json_write_string(&name, config->name, strlen(config->name));
         source->json_ending = xasprintf("\"process_id\":%d,\"app_name\":%s}\n", id, name.data);
     }
+}
+
+void log_output_init(struct log_output *output, struct log_source *source, bool is_error,
+                     bool inherited)
+{
+    struct log_writer writer = {
+        .record_start = source->json_ending ? JSON_START : NULL,
+        .inherited = inherited,
+    };
+    *output = (struct log_output){source, {writer, writer}, is_error};
 }
 
 void log_source_free(struct log_source *source)
@@ -101,7 +112,7 @@ static size_t format_json(const struct log_output *output, const char *text, siz
     size_t at = 0;
     for (size_t length; at < size && formatted.length < FORMATTED_ENOUGH; at += length) {
         length = line_length(text + at, size - at);
-        buf_add_str(&formatted, "{\"message\":");
+        buf_add_str(&formatted, JSON_START);
         json_write_string(&formatted, text + at, length);
         buf_add(&formatted, ending.data, ending.length);
     }

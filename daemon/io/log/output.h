@@ -1,7 +1,7 @@
 /* Turns what an instance printed into the text of its logs, and hands that to their sinks. */
 #pragma once
 
-#include "daemon/io/log/sink.h"
+#include "daemon/io/log/writer.h"
 #include "src/config/app_config.h"
 
 /* What an instance's two outputs have in common. It keeps nothing of the config it came from. */
@@ -25,6 +25,8 @@ void log_source_free(struct log_source *source);
 void log_source_recent_lines(const struct log_source *source, size_t most, struct strlist *lines);
 void log_source_forget_recent(struct log_source *source);
 
+void log_output_init(struct log_output *output, struct log_source *source, bool is_error,
+                     bool inherited);
 /* Returns how much of the text it took: at least its first line. */
 size_t log_output_write(struct log_output *output, const char *text, size_t size);
 void log_output_count_dropped(const struct log_output *output, size_t size);

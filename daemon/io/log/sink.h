@@ -1,21 +1,30 @@
 /*
- * A destination for logs, shared by everyone who names its path. It keeps their lines apart,
- * rotates between lines, and reports trouble. A file is open only while there is output.
+ * A destination for logs, shared by everyone who names its path. A file is open only while there
+ * is output.
  */
 #pragma once
 
+#include "daemon/io/log/device.h"
 #include "daemon/io/log/rotate.h"
 
+#include <uthash.h>
 #include <uv.h>
 
-struct log_sink;
-
-/* Its address tells the sink whose line is unfinished. */
-struct log_writer {
-    struct log_sink *sink; /* NULL for none */
-    struct log_rotation rotation;
-    uint64_t sent_when; /* how far a device must get to have sent all of this writer's bytes */
-    bool inherited;     /* an unfinished line in the file may be its own, from the last daemon */
+struct log_sink {
+    UT_hash_handle hh;
+    struct log_device *device; /* NULL for a regular file */
+    const struct log_writer *last_writer;
+    int64_t size;    /* as we left it */
+    int64_t dropped; /* since `trouble` began */
+    int fd;
+    int writers;
+    int trouble; /* errno, from a failure until a write succeeds */
+    bool mid_line;
+    bool written;
+    bool cannot_rotate; /* until the file is next opened */
+    bool told_cannot_rotate;
+    bool is_patient; /* it waits for a slow reader without end */
+    char path[];
 };
 
 /* With `patient_stdio`, a slow reader of stdout makes the apps wait rather than lose lines. */
@@ -23,16 +32,15 @@ void log_sinks_init(uv_loop_t *loop, bool patient_stdio);
 void log_sinks_reopen(void);
 bool log_sinks_have(const char *path);
 
-/* Attaches even when the path cannot be opened, which gives false and errno. */
-bool log_writer_attach(struct log_writer *writer, const char *path);
-void log_writer_detach(struct log_writer *writer);
-bool log_writer_has_company(const struct log_writer *writer);
-/*
- * Writes the text, less its first `stamp` bytes if it continues this writer's unfinished line.
- * Returns how many bytes were dropped.
- */
-size_t log_writer_write(struct log_writer *writer, const char *text, size_t size, size_t stamp);
-/* Whether a device has yet to take this writer's bytes. Adds those given up on to `*dropped`. */
-bool log_writer_is_waiting(struct log_writer *writer, size_t *dropped);
-/* How many bytes, of any writer, a device has yet to take. */
-size_t log_writer_backlog(const struct log_writer *writer);
+struct log_sink *log_sink_acquire(const char *path);
+void log_sink_release(struct log_sink *sink);
+/* Makes sure that the file exists and can be written, without holding it open. Sets errno. */
+bool log_sink_create(struct log_sink *sink);
+/* Opens it if need be, and catches up with what others did: deleted, emptied or added to it. */
+bool log_sink_prepare(struct log_sink *sink);
+/* Prepare it again afterwards. */
+void log_sink_rotate(struct log_sink *sink, const struct log_rotation *rotation);
+
+/* Trouble is reported when it begins and when it ends. Returns `size`. */
+size_t log_sink_drop(struct log_sink *sink, size_t size, int cause);
+void log_sink_recover(struct log_sink *sink);

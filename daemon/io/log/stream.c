@@ -14,7 +14,7 @@
 
 #define BATCH ((size_t)256 * 1024)
 #define BATCH_BEHIND_BACKLOG ((size_t)4096)
-#define TURNS_PER_LOOP 8
+#define LOOP_SHARE_US 1000
 #define PAUSE_MAX_MS 8
 #define RETRY_MAX_MS 128
 #define HOLD_MS 50
@@ -276,7 +276,8 @@ static void take_turn(struct log_stream *stream, bool hung_up)
 static void on_readable(UNUSED uv_poll_t *handle, UNUSED int status, UNUSED int happened)
 {
     struct epoll_event event;
-    for (int i = 0; i < TURNS_PER_LOOP && epoll_wait(epoll_fd, &event, 1, 0) == 1; i++)
+    int64_t deadline = clock_steady_us() + LOOP_SHARE_US;
+    while (clock_steady_us() < deadline && epoll_wait(epoll_fd, &event, 1, 0) == 1)
         take_turn(event.data.ptr, event.events & EPOLLHUP);
 }
 

@@ -4,6 +4,8 @@
 #include "daemon/io/log/output.h"
 #include "daemon/io/log/pipe.h"
 
+#include <uv.h>
+
 struct log_stream;
 
 struct log_stream_events {
