@@ -1,0 +1,72 @@
+/* How load is measured and shared out. */
+#include "daemon/core/cpu_meter.h"
+#include "daemon/io/cluster/fair_share.h"
+#include "src/base/alloc.h"
+#include "tests/unit/unit.h"
+
+static void cpu_is_measured_between_questions(UNUSED void **state)
+{
+    struct cpu_meter meter = {.at = 1000};
+    assert_true(cpu_meter_read(&meter, 3000, 500, false));
+    assert_int_equal(meter.tenths, 250);
+    assert_true(cpu_meter_read(&meter, 3010, 510, true));
+    assert_int_equal(meter.tenths, 250);
+    assert_true(cpu_meter_read(&meter, 4000, 100, false));
+    assert_int_equal(meter.tenths, 0);
+}
+
+static void an_old_average_is_not_passed_off_as_now(UNUSED void **state)
+{
+    struct cpu_meter idle = {0}, just_woken = {0}, once_busy = {0};
+    assert_true(cpu_meter_read(&idle, 3600000, 200, false));
+    assert_false(cpu_meter_read(&just_woken, 3600000, 200, true));
+    assert_true(cpu_meter_read(&just_woken, 3600100, 300, true));
+    assert_int_equal(just_woken.tenths, 1000);
+    assert_false(cpu_meter_read(&once_busy, 3600000, 1800000, false));
+}
+
+static void patience_with_a_silent_worker_runs_out(UNUSED void **state)
+{
+    assert_int_equal(fair_share_lead(-1, 1), 0);
+    int64_t waited = 0, lead = fair_share_lead(0, 1);
+    for (int64_t step; (step = fair_share_changes_in(waited)) > 0;) {
+        assert_int_equal(fair_share_lead(waited + step - 1, 1), lead);
+        waited += step;
+        assert_true(fair_share_lead(waited, 1) > lead);
+        lead = fair_share_lead(waited, 1);
+    }
+    assert_int_equal(lead, FAIR_SHARE_UNLIMITED);
+    assert_int_equal(waited, FAIR_SHARE_BLOCKED_US);
+}
+
+static int instance_for(uint64_t client, int count)
+{
+    int best = 0;
+    for (int index = 1; index < count; index++)
+        if (fair_share_weight(client, index) > fair_share_weight(client, best))
+            best = index;
+    return best;
+}
+
+static void hashing_is_even_and_a_lost_instance_moves_only_its_own_clients(UNUSED void **state)
+{
+    int clients[4] = {0};
+    for (uint64_t client = 0; client < 4000; client++) {
+        int chosen = instance_for(client, 4);
+        clients[chosen]++;
+        assert_true(chosen == 3 || instance_for(client, 3) == chosen);
+    }
+    for (int index = 0; index < 4; index++)
+        assert_in_range(clients[index], 900, 1100);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(cpu_is_measured_between_questions),
+        cmocka_unit_test(an_old_average_is_not_passed_off_as_now),
+        cmocka_unit_test(patience_with_a_silent_worker_runs_out),
+        cmocka_unit_test(hashing_is_even_and_a_lost_instance_moves_only_its_own_clients),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
