@@ -66,6 +66,8 @@ static const struct flag flags[] = {
     ONLY_FLAG,
     {"no-auto-exit", 0, NULL, "Stay even when no app is left running"},
     IDLE_FLAG("raw", 0),
+    IDLE_FLAG("format", 0),
+    IDLE_FLAG("formatted", 0),
     IDLE_FLAG("no-daemon", 0),
     IDLE_FLAG("auto-exit", 0),
     IDLE_FLAG("update-env", 'a'),

@@ -100,6 +100,8 @@ static const struct flag flags[] = {
     {"no-daemon", 0, NULL, "Stay in the foreground, like 'pm runtime'"},
     {"no-auto-exit", 0, NULL, NULL},
     {"parallel", 0, "N", NULL},
+    {"hp", 0, "FOLDER", NULL},
+    IDLE_FLAG("mini-list", 'm'),
     {0},
 };
 

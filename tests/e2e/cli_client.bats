@@ -54,6 +54,36 @@ requests_of() {
     assert_equal "$(pm ping --json | jq .pid)" "$(daemon_pid)"
 }
 
+@test "a foreground daemon is reached though its home cannot be written" {
+    mkdir -m 500 locked
+    use_home "$PWD/locked/home"
+    background pm runtime "$FIXTURES/pid_server.js" --name web --port 0
+    runtime=$!
+    wait_until pm wait web
+    assert_equal "$(pm ping --json | jq -r .supervisor)" runtime
+    pm kill
+    wait "$runtime"
+}
+
+@test "every call made while the daemon keeps crashing tells the truth" {
+    pm start -s 'sleep 100' --name app --no-wait
+    keep_killing() {
+        for _ in {1..6}; do
+            sleep 0.2
+            kill -KILL "$(pm ping --json | jq .pid)"
+        done
+    }
+    background keep_killing
+    killer=$!
+    while alive "$killer"; do
+        pm scale -s app 3 --no-wait
+        assert_equal "$(pm pid app | grep -cv '^0$')" 3
+        pm scale -s app 1
+        assert_equal "$(pm id app --json | jq length)" 1
+    done
+    wait "$killer"
+}
+
 @test "a stopped daemon gives a timeout, but a slow operation does not" {
     pm start -s 'sleep 100' --name slow --no-wait --no-autostart
     PM_TIMEOUT=1 run -1 pm wait slow --timeout 1500
