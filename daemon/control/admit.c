@@ -74,8 +74,8 @@ static const char *start_again(struct task *task, struct app *app, struct releas
     }
     operation_fail(task->order.operation, app->name,
                    only_count_differs(keys)
-                       ? "is already running; use restart, or -f for more instances"
-                       : "is already running, with other settings; use --name for a second app, "
+                       ? "it is already running; use restart, or -f for more instances"
+                       : "it is already running, with other settings; use --name for a second app, "
                          "or restart to change this one");
     return NULL;
 }

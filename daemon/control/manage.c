@@ -150,12 +150,12 @@ static void delete_selected(struct task *task, json_t *selected)
 
 void method_stop(struct call *call)
 {
-    task_for_targets(call, "pm stop", stop_selected);
+    task_for_targets(call, "stopped by pm stop", stop_selected);
 }
 
 void method_delete(struct call *call)
 {
-    task_for_targets(call, "pm delete", delete_selected);
+    task_for_targets(call, "deleted by pm delete", delete_selected);
 }
 
 static void scale_selected(struct task *task, json_t *selected)
@@ -167,7 +167,7 @@ static void scale_selected(struct task *task, json_t *selected)
     int now = app_count(app);
     int count = (int)json_get_int(params, "instances", now + json_get_int(params, "delta", 0));
     if (count < 0) {
-        AUTO_FREE char *reason = xasprintf("has only %d instances", now);
+        AUTO_FREE char *reason = xasprintf("it has only %d instances", now);
         operation_fail(task->order.operation, app->name, reason);
     } else if (count == 0) {
         app_stop(&task->order, app, NULL, EVENT_REMOVE);

@@ -41,9 +41,9 @@ static void on_waited(void *data)
 {
     struct wait *wait = data;
     const json_t *failure = json_array_get(wait->operation->failures, 0);
-    AUTO_FREE char *message =
-        failure ? xasprintf("%s %s", json_get_str(failure, "name"), json_get_str(failure, "reason"))
-                : NULL;
+    AUTO_FREE char *message = failure ? xasprintf("%s: %s", json_get_str(failure, "name"),
+                                                  json_get_str(failure, "reason"))
+                                      : NULL;
     end_wait(wait, failure ? RPC_FAILED : 0, message);
 }
 

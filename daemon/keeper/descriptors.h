@@ -23,7 +23,8 @@ enum fixed_fd {
     FD_SERVICE_MANAGER = 12,
     FD_APP_NOTIFY = 13,
     FD_HOME_WATCH = 14,
-    FD_STAGING = 16, /* from here: a new child's descriptors, on their way to 0, 1, 2... */
+    FD_SUCCESSION = 15, /* in an update: one token, for the old daemon or the new */
+    FD_STAGING = 16,    /* from here: a new child's descriptors, on their way to 0, 1, 2... */
     FD_FIRST_FREE = 24,
 };
 

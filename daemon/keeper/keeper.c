@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -266,11 +267,20 @@ pid_t keeper_pid(void)
     return keeper.pid;
 }
 
+/* Should the keeper die in mid-update, exactly one of the two daemons must carry on. */
+static bool win_succession(void)
+{
+    eventfd_t token;
+    return eventfd_read(FD_SUCCESSION, &token) == 0;
+}
+
 void keeper_take_charge(void)
 {
+    prctl(PR_SET_PDEATHSIG, SIGNAL_FROM_KEEPER);
+    if (keeper.on_trial && !win_succession())
+        _exit(1);
     if (keeper.on_trial)
         end_standby();
-    prctl(PR_SET_PDEATHSIG, SIGNAL_FROM_KEEPER);
     keeper.mailbox->in_charge = true;
     if (getppid() != keeper.pid)
         keeper_replace();
@@ -300,20 +310,34 @@ void keeper_replace(void)
     _exit(1);
 }
 
-void keeper_upgrade(const char *program)
+/* False if it is still there after the standby's patience. */
+static bool await_keeper_death(void)
 {
-    block_signals();
-    snprintf(keeper.mailbox->program, sizeof keeper.mailbox->program, "%s", program);
-    keeper.mailbox->upgrade = true;
     sigset_t from_keeper;
     sigemptyset(&from_keeper);
     sigaddset(&from_keeper, SIGNAL_FROM_KEEPER);
+    const struct timespec patience = {.tv_sec = STANDBY_PATIENCE_S};
+    while (getppid() == keeper.pid)
+        if (sigtimedwait(&from_keeper, NULL, &patience) < 0 && errno == EAGAIN)
+            return false;
+    return true;
+}
+
+void keeper_upgrade(const char *program)
+{
+    block_signals();
+    descriptors_install(eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK), FD_SUCCESSION);
+    snprintf(keeper.mailbox->program, sizeof keeper.mailbox->program, "%s", program);
+    keeper.mailbox->upgrade = true;
+    if (getppid() == keeper.pid)
+        kill(keeper.pid, SIGNAL_FROM_DAEMON);
     /* On success the new daemon ends this process here. */
-    for (int signal = SIGNAL_FROM_DAEMON; getppid() == keeper.pid;) {
-        kill(keeper.pid, signal);
-        struct timespec patience = {.tv_sec = STANDBY_PATIENCE_S};
-        bool expired = sigtimedwait(&from_keeper, NULL, &patience) < 0 && errno == EAGAIN;
-        signal = expired ? SIGKILL : 0;
+    bool keeper_died = await_keeper_death();
+    if (!win_succession())
+        _exit(0);
+    if (!keeper_died) {
+        kill(keeper.pid, SIGKILL);
+        await_keeper_death();
     }
     keeper_replace();
 }

@@ -35,6 +35,8 @@ static bool begin_drain(const struct instance *instance)
 {
     const struct process *process = instance->process;
     tree_signal_main(&process->tree, SIGCONT);
+    if (!instance->life.run.listening)
+        return false;
     return process->worker ? worker_drain(process->worker)
                            : process->private_port > 0 && gateway_can_drain(instance->app);
 }

@@ -13,7 +13,7 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
-#define LAST_LINES 20
+#define LAST_LINES 40
 #define SWEEP_DELAY_MAX_MS 50
 
 static const struct policy relay_policy = {

@@ -250,7 +250,7 @@ static bool is_ready(struct waiter *waiter, const struct instance *instance)
                  (life->phase == PHASE_STOPPED && life->run.finished && life->goal == GOAL_RUN)))
         return true;
     if (!life || !lifecycle_wants_to_run(life))
-        waiter_fail(waiter, "was stopped before it was ready");
+        waiter_fail(waiter, "it was stopped before it was ready");
     else if (!waiter->operation->wait)
         return life->phase == PHASE_STARTING || held;
     else if (life->phase == PHASE_STARTING && life->run.overdue)
@@ -272,7 +272,7 @@ static bool has_come_about(struct waiter *waiter, const struct instance *instanc
         return !instance || !instance->outdated;
     case EXPECT_STATUS:
         if (!instance)
-            waiter_fail(waiter, "was deleted");
+            waiter_fail(waiter, "it was deleted");
         return instance && text_equal(lifecycle_status(&instance->life), waiter->operation->status);
     }
     return false;

@@ -42,8 +42,10 @@ void pid_file_write(struct instance *instance)
         return;
     char digits[16];
     int length = snprintf(digits, sizeof digits, "%d", instance->process->tree.pid);
-    AUTO_CLOSE int fd = trusted_open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK, 0644);
-    if (fd < 0 || !fd_write_all(fd, digits, length))
+    /* Not O_TRUNC, after which ext4 writes the file out at once. */
+    AUTO_CLOSE int fd = trusted_open(path, O_WRONLY | O_CREAT, 0644);
+    if (fd < 0 || !fd_write_all(fd, digits, length) ||
+        (lseek(fd, 0, SEEK_END) > length && ftruncate(fd, length) < 0))
         event_emit(instance->app, instance, "warning", "cannot write %s: %s", path,
                    trusted_strerror(errno));
 }

@@ -40,7 +40,7 @@ has_two_ports() {
     port=$(free_port)
     PORT=$port pm start "$FIXTURES/pid_server.js" -i 4 --min-uptime 5s
     load_run "http://127.0.0.1:$port/" --new-connections --clients 1 --requests 64 --pause 5 |
-        tee /dev/stderr | jq -e '.ok == 64 and (.pids | length == 4 and max <= 24)'
+        tee /dev/stderr | jq -e '.ok == 64 and ([.pids[]] | length == 4 and max <= 24)'
 }
 
 @test "IPv4, IPv6 and listen(0) twice are each shared" {

@@ -33,7 +33,7 @@ logged() {
 }
 
 process_count() {
-    grep -lsaF "$SCRATCH/" /proc/[0-9]*/cmdline | wc -l
+    grep -lsaF -f <(echo "$SCRATCH/app.js") /proc/[0-9]*/cmdline | wc -l
 }
 
 @test "no request fails, with keep-alive, new connections and slow requests" {
@@ -65,6 +65,18 @@ process_count() {
     pm wait app --status stopped
     field_is app exit_code 0
     assert_equal "$(grep -c 'closed undefined' "$PM_HOME/logs/app-out.log")" 2
+}
+
+@test "stop lets a request finish in an app with no handler" {
+    release app.js one
+    start_app
+    curl -sf "$URL/hold" >held 3>&- &
+    request=$!
+    wait_until logged holding
+    background pm stop app
+    wait_until not field_is app 'status == "stopped"' false
+    touch answer
+    wait "$request"
 }
 
 @test "idle and upgraded sockets do not make it wait" {

@@ -38,9 +38,8 @@ pid_changed() {
     field_is other pid "$other"
 }
 
-@test "an app outlasts an outage that is longer than the backoff cap" {
-    run -1 pm start 'test -e database && exec sleep 1000' --name api --exp-backoff-restart-delay 15000
-    wait_until -t 30 field_is api unstable_restarts 2
+@test "an app whose backoff has reached the cap recovers unaided" {
+    run -1 pm start 'test -e database && exec sleep 1000' --name api --exp-backoff-restart-delay 1h
     (($(instance_field api next_try) <= 15000))
     touch database
     wait_until -t 30 field_is api status online

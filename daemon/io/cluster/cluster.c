@@ -89,8 +89,7 @@ bool worker_drain(struct worker *worker)
 {
     worker->draining = true;
     worker_set_in_rotation(worker, false);
-    return worker->seats &&
-           channel_send(worker->channel, "{\"cmd\":\"NODE_PM\",\"drain\":true}\n", -1);
+    return channel_send(worker->channel, "{\"cmd\":\"NODE_PM\",\"drain\":true}\n", -1);
 }
 
 void worker_handle_message(struct worker *worker, const json_t *message)

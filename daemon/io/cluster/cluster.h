@@ -37,7 +37,7 @@ struct worker *worker_join(struct cluster *cluster, struct channel *channel,
 /* Connections that it was handed and has not taken go to the others. */
 void worker_leave(struct worker *worker);
 void worker_set_in_rotation(struct worker *worker, bool in_rotation);
-/* Takes it out of rotation for good. False if there is nothing to wait for. */
+/* Takes it out of rotation for good. False if it cannot be told. */
 bool worker_drain(struct worker *worker);
 
 void worker_handle_message(struct worker *worker, const json_t *message);
