@@ -26,7 +26,12 @@ static bool check(struct release *release, struct app *app, int count, struct st
     if (!credentials_resolve(&credentials, release->config.uid, release->config.gid, error))
         return false;
     credentials_free(&credentials);
-    return release_check(release, warnings, error);
+    /* A command that runs as one instance may be refused as several, and `scale` sets no key. */
+    int64_t as_written = release->config.instances;
+    release->config.instances = count > 0 ? count : as_written;
+    bool runs = release_check(release, warnings, error);
+    release->config.instances = as_written;
+    return runs;
 }
 
 bool vetting_passes(struct task *task, struct release *release, struct app *app, int count)

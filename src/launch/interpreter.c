@@ -133,11 +133,9 @@ static bool prepend(struct draft *draft, const char *interpreter, char **name)
 
 static bool fail_missing(struct error *error, const char *interpreter, const char *script)
 {
-    return fail(error, "the interpreter %s, for %s, %s; install it, or set `interpreter`",
-                interpreter, script,
-                strchr(interpreter, '/')                 ? "is missing or not executable"
-                : text_starts_with(interpreter, "node@") ? "is not among nvm's versions"
-                                                         : "is not on PATH");
+    return fail(error,
+                "the interpreter %s, for %s, was not found%s; install it, or set `interpreter`",
+                interpreter, script, text_starts_with(interpreter, "node@") ? " in nvm" : "");
 }
 
 static bool prepend_inferred(struct draft *draft, const struct file_head *head, char **name,

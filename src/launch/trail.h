@@ -14,6 +14,7 @@ struct trail {
     json_t *setup;      /* the commands passed on the way: [{shell, text, folder, variables}] */
     json_t *node_flags; /* those given to a launcher, meant for the server */
     char *node;         /* the Node chosen for a launcher, likewise */
+    size_t expanded;    /* bytes, in all its shell lines */
     bool javascript;    /* it has met a JavaScript tool, so the server is likely to be Node */
     bool arrived;       /* `draft` is Node or Bun, running the server */
     bool uninstalled;   /* it ends at a command that does not exist */

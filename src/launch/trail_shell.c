@@ -8,6 +8,9 @@
 
 #include <string.h>
 
+/* More than this could not be executed. */
+#define EXPANDED_MAX ((size_t)2 * 1024 * 1024)
+
 /* What these do to the shell would not reach a server that is started apart from it. */
 static const char *const shell_changers[] = {
     "cd",   "export", ".",     "source", "eval", "unset", "ulimit",  "umask",    "trap",
@@ -15,10 +18,16 @@ static const char *const shell_changers[] = {
 
 static bool expand(struct trail *trail, const char *word, bool assignment, struct strlist *fields)
 {
-    return draft_expand(&trail->draft, word, assignment, fields) ||
-           fail(&trail->obstacle,
-                "only a shell, in each instance, can work out %s; pass it in `env` or `args`",
-                word);
+    size_t first = fields->count;
+    if (!draft_expand(&trail->draft, word, assignment, fields))
+        return fail(
+            &trail->obstacle,
+            "only a shell, in each instance, can work out %.200s; pass it in `env` or `args`",
+            word);
+    for (size_t i = first; i < fields->count; i++)
+        trail->expanded += strlen(fields->items[i]) + 1;
+    return trail->expanded <= EXPANDED_MAX ||
+           fail(&trail->obstacle, "its words and variables come to more than 2 MiB");
 }
 
 static bool assign(struct trail *trail, const char *word)

@@ -1,12 +1,12 @@
+# shellcheck disable=SC2016 # The variables in package scripts are for the app.
 bats_load_library pm.bash
 bats_load_library frameworks.bash
 
 @test "npm start: the steps before the server run once for a start, and once for a reload" {
     use_app express.js
-    echo "require('fs').appendFileSync('steps', 'migrate ' + (process.env.MODE ?? '-') + '\n')" \
-        >migrate.js
+    echo "console.log('migrate', process.env.MODE ?? '-')" >migrate.js
     package_scripts '{"prestart": "echo $npm_lifecycle_event >>steps",
-        "start": "node migrate.js && cross-env MODE=live node app.js"}'
+        "start": "node migrate.js >>steps && cross-env MODE=live node app.js"}'
     start_web npm -- start
     assert_all_serve
     assert_equal "$(paste -sd, steps)" "prestart,migrate -"
@@ -53,6 +53,9 @@ bats_load_library frameworks.bash
     assert_contains "$output" "--listen"
     pm start npm --name alone -i 1 -- start
     wait_until curl -fs "$URL"
+    run -1 pm scale alone 2
+    assert_contains "$output" "is a pipeline"
+    assert_equal "$(instance_field alone status)" online
 }
 
 @test "a command string leaves no shell behind" {

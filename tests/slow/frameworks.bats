@@ -1,3 +1,4 @@
+# shellcheck disable=SC2016 # The variables in package scripts are for the app.
 bats_load_library pm.bash
 bats_load_library frameworks.bash
 
@@ -6,7 +7,7 @@ bats_load_library frameworks.bash
     mkdir -p releases/{good/pages/api,unbuilt}
     ln -s releases/good current
     cd current
-    echo 'export default (request, response) => response.send(`${process.pid}\n`)' >pages/api/pid.js
+    echo 'export default (request, response) => response.send(process.pid)' >pages/api/pid.js
     package_scripts '{"start": "next start -p ${PORT:-3000}"}'
     cp -r package.json pages ../unbuilt
     next build --webpack

@@ -389,6 +389,13 @@ static void what_cannot_be_seen_through_runs_only_alone(UNUSED void **state)
         assert_runs("{'script':'npm start','exec_mode':'cluster'}", "script: node npm start");
         assert_null(launch.variables);
     }
+    AUTO_BUF struct buf doubling = {0};
+    buf_add_str(&doubling, "export A=a");
+    for (int i = 0; i < 100; i++)
+        buf_add_str(&doubling, i < 16 ? " A=$A$A" : " B=$A");
+    buf_add_str(&doubling, "; node app.js");
+    start_script(doubling.data);
+    assert_refused(NPM_START, "more than 2 MiB");
     file("package.json", "{");
     assert_refused(NPM_START, "/package.json: ");
 }
