@@ -23,11 +23,16 @@ static void write_envelope(struct buf *out, const json_t *id)
     json_write(out, id);
 }
 
-void rpc_write_result(struct buf *out, const json_t *id, const struct buf *result)
+void rpc_begin_result(struct buf *out, const json_t *id)
 {
     write_envelope(out, id);
     buf_add_str(out, ",\"result\":");
-    buf_add(out, result->data, result->length);
+}
+
+void rpc_write_result(struct buf *out, const json_t *id, const json_t *result)
+{
+    rpc_begin_result(out, id);
+    json_write(out, result);
     buf_add_char(out, '}');
 }
 
@@ -50,14 +55,13 @@ static void batch_release(struct batch *batch)
         return;
     if (batch->replies.length > 0) {
         buf_add_char(&batch->replies, ']');
-        client_send(batch->client, batch->replies.data, batch->replies.length);
+        client_send(batch->client, &batch->replies);
     }
     client_release(batch->client);
-    buf_free(&batch->replies);
     free(batch);
 }
 
-static void deliver(struct call *call, const struct buf *line)
+static void deliver(struct call *call, struct buf *line)
 {
     struct batch *batch = call->batch;
     call->batch = NULL;
@@ -65,7 +69,7 @@ static void deliver(struct call *call, const struct buf *line)
         buf_add_char(&batch->replies, batch->replies.length > 0 ? ',' : '[');
         buf_add(&batch->replies, line->data, line->length);
     } else if (call->client && call->id) {
-        client_send(call->client, line->data, line->length);
+        client_send(call->client, line);
     }
     if (batch)
         batch_release(batch);
@@ -81,7 +85,7 @@ void call_end(struct call *call)
     free(call);
 }
 
-static void end_with(struct call *call, const struct buf *line, bool ok)
+static void end_with(struct call *call, struct buf *line, bool ok)
 {
     void (*finished)(bool ok) = call->finished;
     call->abandon = NULL;
@@ -91,27 +95,32 @@ static void end_with(struct call *call, const struct buf *line, bool ok)
         finished(ok);
 }
 
+void call_finish_result(struct call *call, struct buf *line)
+{
+    buf_add_char(line, '}');
+    end_with(call, line, true);
+}
+
 void call_reply_text(struct call *call, const struct buf *result)
 {
     AUTO_BUF struct buf line = {0};
-    rpc_write_result(&line, call->id, result);
-    end_with(call, &line, true);
+    rpc_begin_result(&line, call->id);
+    buf_add(&line, result->data, result->length);
+    call_finish_result(call, &line);
 }
 
 void call_reply(struct call *call, json_t *result)
 {
-    AUTO_BUF struct buf text = {0};
-    json_write(&text, result);
+    AUTO_BUF struct buf line = {0};
+    rpc_write_result(&line, call->id, result);
     json_decref(result);
-    call_reply_text(call, &text);
+    end_with(call, &line, true);
 }
 
-void call_reply_and_stay(struct call *call, json_t *result)
+void call_reply_and_stay(struct call *call)
 {
-    AUTO_BUF struct buf text = {0}, line = {0};
-    json_write(&text, result);
-    json_decref(result);
-    rpc_write_result(&line, call->id, &text);
+    AUTO_BUF struct buf line = {0};
+    rpc_write_result(&line, call->id, json_true());
     deliver(call, &line);
 }
 
@@ -140,7 +149,7 @@ void call_notify(const struct call *call, const char *method, const json_t *para
     json_write(&line, params);
     buf_add_char(&line, '}');
     if (call->client)
-        client_send(call->client, line.data, line.length);
+        client_send(call->client, &line);
 }
 
 void calls_abandon(const struct client *client)

@@ -27,15 +27,18 @@ void rpc_call_self(const char *method, json_t *params, void (*finished)(bool ok)
 /* `data` is JSON text, or NULL. */
 void rpc_write_error(struct buf *out, const json_t *id, int code, const char *message,
                      const struct buf *data);
-void rpc_write_result(struct buf *out, const json_t *id, const struct buf *result);
+void rpc_write_result(struct buf *out, const json_t *id, const json_t *result);
+void rpc_begin_result(struct buf *out, const json_t *id);
 void calls_abandon(const struct client *client);
 
 /* Takes over `result`. */
 void call_reply(struct call *call, json_t *result);
 void call_reply_text(struct call *call, const struct buf *result);
+/* For a result too large to copy: `line` is rpc_begin_result() and then the result. */
+void call_finish_result(struct call *call, struct buf *line);
 void call_fail(struct call *call, int code, const char *format, ...) PRINTF_LIKE(3, 4);
 void call_fail_with(struct call *call, int code, const char *message, const struct buf *data);
-/* Replies, but keeps the call for notifications until it is abandoned and call_end() frees it. */
-void call_reply_and_stay(struct call *call, json_t *result);
+/* Replies true, but keeps the call for notifications until call_end() frees it. */
+void call_reply_and_stay(struct call *call);
 void call_end(struct call *call);
 void call_notify(const struct call *call, const char *method, const json_t *params);

@@ -86,30 +86,34 @@ void client_disconnect(struct client *client)
 static void flush(struct client *client)
 {
     struct buf *output = &client->output;
-    while (client->output_sent < output->length) {
-        ssize_t size = send(client->fd, output->data + client->output_sent,
-                            output->length - client->output_sent, MSG_NOSIGNAL);
-        if (size < 0 && errno == EAGAIN && client->output_sent < output->length / 2)
+    for (ssize_t size = 0; size >= 0 && client->output_sent < output->length;) {
+        size = send(client->fd, output->data + client->output_sent,
+                    output->length - client->output_sent, MSG_NOSIGNAL);
+        if (size < 0 && errno == EAGAIN)
             return;
-        if (size < 0 && errno == EAGAIN) {
-            buf_consume(output, client->output_sent);
-            client->output_sent = 0;
-            return;
-        }
-        if (size < 0)
-            break;
         client->output_sent += size;
     }
     buf_free(output);
     client->output_sent = 0;
 }
 
-void client_send(struct client *client, const char *line, size_t size)
+void client_send(struct client *client, struct buf *line)
 {
+    AUTO_BUF struct buf taken = *line;
+    *line = (struct buf){0};
     if (client->fd < 0)
         return;
-    buf_add(&client->output, line, size);
-    buf_add_char(&client->output, '\n');
+    buf_add_char(&taken, '\n');
+    if (client->output.length == 0) {
+        client->output = taken;
+        taken = (struct buf){0};
+    } else {
+        if (client->output_sent > client->output.length / 2 && !client_is_behind(client)) {
+            buf_consume(&client->output, client->output_sent);
+            client->output_sent = 0;
+        }
+        buf_add(&client->output, taken.data, taken.length);
+    }
     /* While requests are being served, their replies go out together. */
     if (!client->scheduled)
         flush(client);
@@ -131,7 +135,7 @@ static void refuse_long_line(struct client *client)
     AUTO_BUF struct buf line = {0};
     rpc_write_error(&line, json_null(), RPC_TOO_LARGE, "the request is over the limit of 8 MiB",
                     NULL);
-    client_send(client, line.data, line.length);
+    client_send(client, &line);
     flush(client);
     client_disconnect(client);
 }

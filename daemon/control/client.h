@@ -17,8 +17,8 @@ void client_refuse(int fd, int code, const char *why);
 /* A held client stays allocated, and open after it has stopped sending. */
 void client_hold(struct client *client);
 void client_release(struct client *client);
-/* `line` has no newline. Nothing happens if the client has gone. */
-void client_send(struct client *client, const char *line, size_t size);
+/* Takes over `line`, which has no newline. Nothing happens if the client has gone. */
+void client_send(struct client *client, struct buf *line);
 /* Whether it has left much unread. */
 bool client_is_behind(const struct client *client);
 void client_disconnect(struct client *client);

@@ -26,6 +26,7 @@ struct listing {
     int64_t probed_at_us;
     struct timer *timer;
     struct buf out;
+    size_t written;
     json_t *events;
     char *events_of;
 };
@@ -52,7 +53,8 @@ static void write_row(struct listing *listing, struct row *row, const struct ins
     }
     listing->view.memory = row->memory;
     listing->view.cpu_ms = row->cpu_ms;
-    buf_add_char(&listing->out, listing->out.length > 0 ? ',' : '[');
+    if (listing->written++ > 0)
+        buf_add_char(&listing->out, ',');
     instance_view_write(&listing->out, instance, &listing->view);
 }
 
@@ -67,8 +69,8 @@ static bool write_rows(void *data)
         if (chore_slice_is_over())
             return false;
     }
-    buf_add_str(&listing->out, listing->out.length > 0 ? "]" : "[]");
-    call_reply_text(listing->call, &listing->out);
+    buf_add_char(&listing->out, ']');
+    call_finish_result(listing->call, &listing->out);
     buf_free(&listing->out);
     intlist_free(&listing->ids);
     intlist_free(&listing->probed);
@@ -159,6 +161,8 @@ static void list(struct call *call, bool describing)
         .detail = describing || json_get_bool(call->params, "detail", false),
         .env = json_get_bool(call->params, "env", false),
     };
+    rpc_begin_result(&listing->out, call->id);
+    buf_add_char(&listing->out, '[');
     selection_add_ids(selection, &listing->ids);
     listing->rows = xcalloc(listing->ids.count, sizeof *listing->rows);
     bool measuring = listing->view.usage && probe_event_loops(listing);

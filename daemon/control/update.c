@@ -108,11 +108,10 @@ int update_claim_client(const json_t *note)
 void update_answer(int fd, const json_t *note, pid_t succeeded_pid)
 {
     const json_t *id = json_object_get(note, "id");
-    AUTO_BUF struct buf line = {0}, result = {0};
+    AUTO_BUF struct buf line = {0};
     json_auto_t *description = lifetime_describe();
-    json_write(&result, description);
     if (json_get_int(note, "standby", -1) == succeeded_pid)
-        rpc_write_result(&line, id, &result);
+        rpc_write_result(&line, id, description);
     else
         rpc_write_error(&line, id, RPC_FAILED,
                         "the new daemon could not take over, so the old version carries on; "

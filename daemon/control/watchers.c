@@ -116,7 +116,7 @@ void method_subscribe(struct call *call)
     subscriber->call = call;
     DL_APPEND(subscribers, subscriber);
     call->abandon = unsubscribe;
-    call_reply_and_stay(call, json_true());
+    call_reply_and_stay(call);
 }
 
 static void drop(void *client)
