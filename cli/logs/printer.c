@@ -178,9 +178,9 @@ static void switch_to(struct log_printer *printer, const struct log_origin *orig
     printer->last_origin = origin;
 }
 
-void log_printer_line(void *context, const struct log_origin *origin, const char *line, size_t size)
+void log_printer_line(struct log_printer *printer, const struct log_origin *origin,
+                      const char *line, size_t size)
 {
-    struct log_printer *printer = context;
     if (origin != printer->last_origin)
         switch_to(printer, origin);
     switch (printer->style) {

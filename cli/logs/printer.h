@@ -26,9 +26,8 @@ struct log_printer {
     int output_fd;
 };
 
-/* Fits log_follower_options.on_line. */
-void log_printer_line(void *printer, const struct log_origin *origin, const char *line,
-                      size_t size);
+void log_printer_line(struct log_printer *printer, const struct log_origin *origin,
+                      const char *line, size_t size);
 /* Ends the program if the output cannot be written: quietly, if that is because nobody reads it. */
 void log_printer_flush(struct log_printer *printer);
 void log_printer_free(struct log_printer *printer);

@@ -13,7 +13,7 @@ struct job {
     char path[];
 };
 
-static struct log_hooks hooks;
+static struct log_hooks outside;
 static struct job *waiting;
 static bool running;
 
@@ -37,12 +37,12 @@ static void run_next(void)
     waiting = job->next;
     running = true;
     AUTO_FREE char *program = install_helper("gzip");
-    hooks.run_helper((char *[]){program, job->path, NULL}, on_done, job);
+    outside.run_helper((char *[]){program, job->path, NULL}, on_done, job);
 }
 
-void log_compress_init(const struct log_hooks *given)
+void log_compress_init(const struct log_hooks *hooks)
 {
-    hooks = *given;
+    outside = *hooks;
 }
 
 void log_compress_archives(const char *path)

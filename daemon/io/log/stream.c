@@ -43,7 +43,7 @@ enum step {
     STEP_WAITING,
 };
 
-static struct log_stream_events events;
+static struct log_stream_events owner;
 static struct log_burst *bursts;
 static uv_poll_t poller;
 static int epoll_fd = -1;
@@ -178,7 +178,7 @@ static void on_quiet(uv_timer_t *timer)
 {
     struct log_stream *stream = stream_of(timer);
     end_burst(stream);
-    events.quiet(stream);
+    owner.quiet(stream);
 }
 
 static void on_due(uv_timer_t *timer)
@@ -263,7 +263,7 @@ static void take_turn(struct log_stream *stream, bool hung_up)
         on_pause_over(&burst->timer);
     } else if (hung_up) {
         finish(stream);
-        events.ended(stream);
+        owner.ended(stream);
     } else if (pending == before && pending == burst->held) {
         wait_for_output(burst);
     } else {
@@ -283,9 +283,9 @@ static void on_readable(UNUSED uv_poll_t *handle, UNUSED int status, UNUSED int 
 
 /* The interface */
 
-bool log_streams_init(uv_loop_t *loop, const struct log_stream_events *given)
+bool log_streams_init(uv_loop_t *loop, const struct log_stream_events *events)
 {
-    events = *given;
+    owner = *events;
     epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     if (epoll_fd < 0 || !log_pipes_init() || uv_poll_init(loop, &poller, epoll_fd) < 0)
         return false;
