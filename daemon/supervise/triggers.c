@@ -13,6 +13,7 @@
 #include "src/config/cron.h"
 #include "src/os/clock.h"
 #include "src/os/home.h"
+#include "src/os/path.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -59,9 +60,10 @@ static void on_watch_trouble(void *app, const char *text)
 
 static bool is_own_file(const char *path)
 {
-    const char *home = home_folder();
-    size_t length = strlen(home);
-    return (strncmp(path, home, length) == 0 && (path[length] == '/' || !path[length])) ||
+    static char *real_home;
+    if (!real_home)
+        real_home = realpath(home_folder(), NULL);
+    return path_below(real_home ? real_home : home_folder(), path) ||
            text_ends_with(path, ".pid") || text_ends_with(path, ".sock") || log_is_own_file(path);
 }
 

@@ -2,6 +2,7 @@
 
 #include "daemon/io/log/compress.h"
 #include "daemon/io/log/daemon_log.h"
+#include "src/base/strlist.h"
 #include "src/os/file.h"
 #include "src/os/trusted_file.h"
 
@@ -22,6 +23,7 @@ static size_t spare_count;
 static bool some_are_unused;
 static bool stdio_is_patient;
 static uv_timer_t sweep_timer;
+static struct strlist real_paths; /* sorted; made when asked for, and dropped when it may be old */
 
 /* Opening and closing */
 
@@ -56,6 +58,7 @@ static void sweep(UNUSED uv_timer_t *timer)
     if (!some_are_unused)
         return;
     some_are_unused = false;
+    strlist_free(&real_paths);
     struct log_sink *sink, *next;
     HASH_ITER (hh, sinks, sink, next) {
         if (sink->writers > 0)
@@ -130,6 +133,7 @@ bool log_sink_prepare(struct log_sink *sink)
 bool log_sink_create(struct log_sink *sink)
 {
     bool was_open = sink->fd >= 0;
+    strlist_free(&real_paths);
     if (!log_sink_prepare(sink))
         return false;
     if (!was_open && !sink->device)
@@ -194,6 +198,7 @@ struct log_sink *log_sink_acquire(const char *path)
         memcpy(sink->path, path, size);
         HASH_ADD_STR(sinks, path, sink);
     }
+    strlist_free(&real_paths);
     sink->writers++;
     return sink;
 }
@@ -226,7 +231,22 @@ void log_sinks_reopen(void)
     close_files();
 }
 
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
 bool log_sinks_have(const char *path)
 {
-    return find(path) != NULL;
+    if (!sinks)
+        return false;
+    if (real_paths.count == 0) {
+        for (const struct log_sink *sink = sinks; sink; sink = sink->hh.next) {
+            AUTO_FREE char *real_path = realpath(sink->path, NULL);
+            strlist_add(&real_paths, real_path ? real_path : sink->path);
+        }
+        qsort(real_paths.items, real_paths.count, sizeof(char *), compare_paths);
+    }
+    return find(path) ||
+           bsearch(&path, real_paths.items, real_paths.count, sizeof(char *), compare_paths);
 }

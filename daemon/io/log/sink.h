@@ -30,6 +30,7 @@ struct log_sink {
 /* With `patient_stdio`, a slow reader of stdout makes the apps wait rather than lose lines. */
 void log_sinks_init(uv_loop_t *loop, bool patient_stdio);
 void log_sinks_reopen(void);
+/* `path` may be spelled as the settings have it, or with its links resolved. */
 bool log_sinks_have(const char *path);
 
 struct log_sink *log_sink_acquire(const char *path);
