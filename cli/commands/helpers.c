@@ -30,6 +30,7 @@ const struct command monit_command = {
     .aliases = "dashboard dash imonit",
     .summary = "Watch the apps and their logs on a live dashboard",
     .run = run_helper,
+    .local_only = true,
 };
 
 static const struct flag metrics_flags[] = {

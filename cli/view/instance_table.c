@@ -15,15 +15,16 @@ static enum colour show_field(struct buf *text, size_t index, const json_t *inst
     return field->show(text, json_object_get(instance, field->member), instance);
 }
 
-void instance_table_render(const json_t *instances, size_t width, bool coloured, struct buf *out)
+static void render(const json_t *instances, size_t field_count, size_t width, bool coloured,
+                   struct buf *out)
 {
-    AUTO_FREE struct column *columns = xcalloc(instance_field_count, sizeof *columns);
-    for (size_t i = 0; i < instance_field_count; i++)
+    AUTO_FREE struct column *columns = xcalloc(field_count, sizeof *columns);
+    for (size_t i = 0; i < field_count; i++)
         columns[i] = instance_fields[i].column;
-    struct table table = {.columns = columns, .column_count = instance_field_count};
+    struct table table = {.columns = columns, .column_count = field_count};
     AUTO_BUF struct buf text = {0};
     for (size_t row = 0; row < json_array_size(instances); row++) {
-        for (size_t i = 0; i < instance_field_count; i++) {
+        for (size_t i = 0; i < field_count; i++) {
             enum colour colour = show_field(&text, i, json_array_get(instances, row));
             bool dash = text.length == 0 && !columns[i].optional;
             table_add(&table, dash ? "-" : text.data, dash ? COLOUR_DIM : colour);
@@ -31,6 +32,16 @@ void instance_table_render(const json_t *instances, size_t width, bool coloured,
     }
     table_render(&table, width, coloured, out);
     table_free(&table);
+}
+
+void instance_table_render(const json_t *instances, size_t width, bool coloured, struct buf *out)
+{
+    render(instances, instance_field_count, width, coloured, out);
+}
+
+void instance_table_render_rows(const json_t *instances, size_t width, struct buf *out)
+{
+    render(instances, instance_field_count - 1, width, true, out);
 }
 
 void instance_table_print(const json_t *instances)

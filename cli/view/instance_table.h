@@ -5,6 +5,8 @@
 
 /* A `width` of 0 is no limit. */
 void instance_table_render(const json_t *instances, size_t width, bool coloured, struct buf *out);
+/* In colour, and without the notes, so that each instance takes one line. */
+void instance_table_render_rows(const json_t *instances, size_t width, struct buf *out);
 /* To stdout, fitted to it. */
 void instance_table_print(const json_t *instances);
 /* One "title : value" line a field, and a blank line between instances. */
