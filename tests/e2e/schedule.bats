@@ -1,0 +1,39 @@
+#!/usr/bin/env bats
+
+bats_load_library pm.bash
+bats_load_library history.bash
+
+@test "cron_restart restarts an app and reruns a finished job, also after a daemon crash" {
+    start_apps <<'JSON'
+[{"name": "server", "script": "sleep 600", "cron_restart": "* * * * * *"},
+ {"name": "job", "script": "echo >>runs", "cron_restart": "* * * * * *", "autorestart": false}]
+JSON
+    wait_until history_has server cron
+    crash_daemon
+    runs=$(wc -l <runs)
+    wait_until has_lines runs $((runs + 1))
+}
+
+@test "a scheduled job waits for its time" {
+    start_apps <<<'{"name": "job", "script": "echo >>runs", "schedule": "0 0 29 2 *"}'
+    field_is job pid null
+    (($(instance_field job next_try) > 0))
+    test ! -e runs
+}
+
+@test "a scheduled job never overlaps itself, and stays off once stopped" {
+    start_apps <<'JSON'
+[{"name": "slow", "script": "echo begin >>slow; sleep 1.2; echo end >>slow", "schedule": "* * * * * *"},
+ {"name": "failing", "script": "date +%s >>failing; exit 1", "schedule": "* * * * * *"},
+ {"name": "clock", "script": "echo >>ticks", "schedule": "* * * * * *"}]
+JSON
+    wait_until has_lines slow 3
+    assert_equal "$(head -3 slow | xargs)" 'begin end begin'
+    pm stop slow failing
+    has_lines failing 2
+    assert_equal "$(uniq -d failing)" ''
+    before=$(cat slow failing)
+    crash_daemon
+    wait_until has_lines ticks $(($(wc -l <ticks) + 2))
+    assert_equal "$(cat slow failing)" "$before"
+}
