@@ -158,3 +158,20 @@ JS
     wait_until replaced web "$pid"
     load_stop
 }
+
+@test "host names are looked up, and a silent name server holds up nothing else" {
+    unshare -Urnm ip link set lo up || skip "needs user namespaces and ip"
+    echo 'nameserver 127.0.0.1' >resolv.conf
+    cat >inside.sh <<'SH'
+trap 'pm kill' EXIT
+ip link set lo up
+mount --bind resolv.conf /etc/resolv.conf
+pm start "$FIXTURES/dns_server.js"
+pm start 'sleep 600' --name silent --health-check silent.test:80 --no-wait
+PORT=80 pm start "$FIXTURES/health_server.js" --name web --health-check http://app.test/health
+pm start 'sleep 600' --name unknown --health-check unknown.test:80 --listen-timeout 600
+SH
+    run -1 unshare -Urnm sh -e inside.sh
+    assert_contains "$output" 'started web'
+    assert_contains "$output" 'cannot look up unknown.test'
+}

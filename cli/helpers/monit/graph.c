@@ -14,7 +14,7 @@ static struct figure format_bytes(double bytes)
 
 static struct figure format_ms(double ms)
 {
-    return format_duration((int64_t)(ms + 0.5));
+    return format_duration((int64_t)ms);
 }
 
 static const struct {
