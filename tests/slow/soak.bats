@@ -2,9 +2,6 @@
 # make slow-soak. In a sanitized build, the teardown also fails on a leak.
 bats_load_library pm.bash
 
-# shellcheck disable=SC2034 # bats reads it
-BATS_TEST_TIMEOUT=3600
-
 @test "100,000 restarts and a million requests leave memory and descriptors flat" {
     pm ping
     daemon=$(daemon_pid)
