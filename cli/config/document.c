@@ -1,5 +1,6 @@
 #include "cli/config/document.h"
 
+#include "cli/config/formats.h"
 #include "src/base/nearest.h"
 #include "src/base/text.h"
 #include "src/config/convert.h"
@@ -101,6 +102,18 @@ static bool choose_profile(json_t *app, const struct document *document)
     return target || json_is_object(profile);
 }
 
+/* Each app gets a copy of the shared variables, so a small file could ask for gigabytes. */
+static bool is_modest(const struct document *document, size_t app_count)
+{
+    AUTO_BUF struct buf shared = {0};
+    const char *name;
+    json_t *target;
+    json_write(&shared, document->variables);
+    json_object_foreach (json_object_get(document->content, "deploy"), name, target)
+        json_write(&shared, json_object_get(target, "env"));
+    return shared.length * app_count <= CONFIG_EXPANDED_MAX;
+}
+
 json_t *document_apps(const struct document *document, struct strlist *errors,
                       struct strlist *warnings)
 {
@@ -115,6 +128,15 @@ json_t *document_apps(const struct document *document, struct strlist *errors,
     else
         add_sections(apps, document, warnings);
 
+    if (!is_modest(document, json_array_size(apps))) {
+        strlist_add_owned(
+            errors,
+            xasprintf(
+                "%s: with shared variables copied to each app, it is over the limit of %zu MiB",
+                document->label, CONFIG_EXPANDED_MAX >> 20));
+        json_decref(apps);
+        return NULL;
+    }
     bool profile_known = !document->env_name;
     for (size_t i = 0; i < json_array_size(apps); i++) {
         json_t *app = json_array_get(apps, i);

@@ -4,6 +4,10 @@
 #include "src/base/json.h"
 
 #define CONFIG_DEPTH_MAX 64
+/* Of lists and objects: an empty one takes 200 bytes of memory. */
+#define CONFIG_CONTAINERS_MAX 100000
+/* Roughly the bytes that a config takes with all that is shared written out. */
+#define CONFIG_EXPANDED_MAX ((size_t)8 * 1024 * 1024)
 
 /*
  * JSON, with what JSON5 adds. If the text holds an expression, which only JavaScript can work

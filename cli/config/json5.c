@@ -12,6 +12,7 @@ struct rewriter {
     const char *at;
     struct buf out;
     int depth;
+    int containers;
     bool after_value;
     bool needs_node;
     struct error *error;
@@ -149,8 +150,11 @@ static bool rewrite_token(struct rewriter *rewriter)
         rewriter->after_value = true;
         return ok;
     }
-    bool closes = first == '}' || first == ']';
-    rewriter->depth += (first == '{' || first == '[') - closes;
+    bool opens = first == '{' || first == '[', closes = first == '}' || first == ']';
+    rewriter->depth += opens - closes;
+    if (opens && ++rewriter->containers > CONFIG_CONTAINERS_MAX)
+        return fail(rewriter->error, "over the limit of %d lists and objects",
+                    CONFIG_CONTAINERS_MAX);
     if (rewriter->depth > CONFIG_DEPTH_MAX)
         return fail(rewriter->error, "nested over the limit of %d levels", CONFIG_DEPTH_MAX);
     char next = *skip_space(++rewriter->at);

@@ -122,7 +122,7 @@ static char *without_id(const char *path, const char *extension)
 
 static bool is_inside(const char *path, const char *folder)
 {
-    return folder && text_starts_with(path, folder) && path[strlen(folder)] == '/';
+    return text_starts_with(path, folder) && path[strlen(folder)] == '/';
 }
 
 /* Files in PM2's home give way to those in pm's. */
@@ -132,12 +132,13 @@ static void add_files(json_t *app, const json_t *entry, const char *pm2_home)
                                            {"pm_err_log_path", "error_file", ".log"},
                                            {"pm_log_path", "log_file", ".log"},
                                            {"pm_pid_path", "pid_file", ".pid"}};
+    const char *own_home = json_get_str(entry, "PM2_HOME");
     bool merged = json_get_bool(entry, "merge_logs", false);
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         const char *path = json_get_str(entry, files[i][0]);
         if (!path)
             continue;
-        if (!is_inside(path, pm2_home) && !is_inside(path, json_get_str(entry, "PM2_HOME"))) {
+        if (!is_inside(path, own_home ? own_home : pm2_home)) {
             bool numbered = !merged || text_equal(files[i][2], ".pid");
             AUTO_FREE char *own = numbered ? without_id(path, files[i][2]) : xstrdup(path);
             json_put_str(app, files[i][1], own);

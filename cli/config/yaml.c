@@ -9,9 +9,6 @@
 #include <string.h>
 #include <yaml.h>
 
-/* Roughly the bytes that the document takes with every alias written out. */
-#define EXPANDED_MAX (2 * CONFIG_SIZE_MAX)
-
 struct loader {
     const char *text;
     yaml_parser_t parser;
@@ -19,6 +16,7 @@ struct loader {
     int line;
     json_t *anchors; /* name: [value, expanded size] */
     size_t expanded;
+    int containers;
     struct error *error;
 };
 
@@ -180,14 +178,16 @@ static json_t *read_node(struct loader *loader, int depth, bool is_key)
         node = read_alias(loader);
     else if (depth >= CONFIG_DEPTH_MAX)
         fail(loader->error, "nested over the limit of %d levels", CONFIG_DEPTH_MAX);
+    else if (++loader->containers > CONFIG_CONTAINERS_MAX)
+        fail(loader->error, "over the limit of %d lists and objects", CONFIG_CONTAINERS_MAX);
     else if (loader->event.type == YAML_SEQUENCE_START_EVENT)
         node = read_sequence(loader, depth);
     else
         node = read_mapping(loader, depth);
 
-    if (node && loader->expanded > EXPANDED_MAX) {
+    if (node && loader->expanded > CONFIG_EXPANDED_MAX) {
         fail(loader->error, "with its aliases written out, it is over the limit of %zu MiB",
-             EXPANDED_MAX >> 20);
+             CONFIG_EXPANDED_MAX >> 20);
         return NULL;
     }
     if (node && anchor)

@@ -3,6 +3,10 @@
 
 #include "src/config/options.h"
 
+/* Past this many, a file or request gets no more warnings of unknown keys: nobody reads them, and
+ * they cost. */
+#define WARNINGS_MAX 200
+
 /* A string, number or truth value as JavaScript would print it. Allocated; NULL for the rest. */
 char *convert_to_text(const json_t *value);
 /* Whether the value is a truth value, or a word for one. */

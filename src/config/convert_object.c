@@ -137,7 +137,8 @@ static bool add_health_member(json_t *check, const char *key, const json_t *valu
             json_put(check, member->key, converted);
         return true;
     }
-    strlist_add_owned(warnings, describe_unknown_key(key, search.best));
+    if (warnings->count < WARNINGS_MAX)
+        strlist_add_owned(warnings, describe_unknown_key(key, search.best));
     return true;
 }
 

@@ -27,6 +27,8 @@ static void warn(struct parser *parser, const char *key, const char *text)
 
 static void warn_unknown(struct parser *parser, const char *key)
 {
+    if (parser->warnings->count >= WARNINGS_MAX)
+        return;
     AUTO_FREE char *text = describe_unknown_key(key, option_nearest(key));
     strlist_add_owned(parser->warnings, xasprintf("%s:%d: %s", parser->label, parser->line, text));
 }

@@ -14,6 +14,7 @@ struct draft {
     json_t *spec;
     struct strlist errors;
     struct strlist warnings;
+    size_t earlier_warnings;
     bool script_refused;
     bool name_refused;
 };
@@ -71,6 +72,12 @@ static bool is_shadowed(const json_t *app, const struct app_option *option, cons
     return canonical && json_object_get(spec, option->key) && !json_equal(canonical, value);
 }
 
+static void warn_unknown(struct draft *draft, const char *key)
+{
+    if (draft->earlier_warnings + draft->warnings.count < WARNINGS_MAX)
+        strlist_add_owned(&draft->warnings, describe_unknown_key(key, option_nearest(key)));
+}
+
 static void set_keys(struct draft *draft, const json_t *app)
 {
     const char *key, *chosen = json_get_str(app, "env_name");
@@ -91,7 +98,7 @@ static void set_keys(struct draft *draft, const json_t *app)
         if (!option && text_starts_with(key, "env_") && !json_is_string(value))
             set_profile(draft, key, value, chosen);
         else if (!option)
-            strlist_add_owned(&draft->warnings, describe_unknown_key(key, option_nearest(key)));
+            warn_unknown(draft, key);
         else if (is_shadowed(app, option, key, value, draft->spec))
             strlist_add_owned(&draft->warnings,
                               xasprintf("%s is ignored, as %s is set", key, option->key));
@@ -206,7 +213,8 @@ json_t *spec_overlay(const json_t *spec, const json_t *changes, const char *call
         strlist_add(errors, "an app must be an object of keys and values");
         return NULL;
     }
-    struct draft draft = {.spec = spec ? json_copy((json_t *)spec) : json_object()};
+    struct draft draft = {.spec = spec ? json_copy((json_t *)spec) : json_object(),
+                          .earlier_warnings = warnings ? warnings->count : WARNINGS_MAX};
     set_keys(&draft, changes);
     settle(&draft, caller_folder);
 

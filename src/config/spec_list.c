@@ -77,23 +77,20 @@ bool spec_list_check(const json_t *specs, struct strlist *errors)
 }
 
 /* Sentences about an app that has no name yet get its place in the file. */
-static void move_labelled(struct strlist *out, struct strlist *sentences, const char *label,
-                          size_t place)
+static void label_from(size_t first, struct strlist *sentences, const char *label, size_t place)
 {
-    for (size_t i = 0; i < sentences->count; i++) {
-        const char *text = sentences->items[i];
-        strlist_add_owned(out, text_starts_with(text, "app \"")
-                                   ? xasprintf("%s: %s", label, text)
-                                   : xasprintf("%s: app number %zu: %s", label, place, text));
+    for (size_t i = first; i < sentences->count; i++) {
+        AUTO_FREE char *text = sentences->items[i];
+        sentences->items[i] = text_starts_with(text, "app \"")
+                                  ? xasprintf("%s: %s", label, text)
+                                  : xasprintf("%s: app number %zu: %s", label, place, text);
     }
-    strlist_free(sentences);
 }
 
 json_t *spec_list_normalize(const char *label, const json_t *apps, const char *folder,
                             struct strlist *errors, struct strlist *warnings)
 {
     size_t earlier_errors = errors->count;
-    struct strlist app_errors = {0}, app_warnings = {0};
     json_auto_t *specs = json_array();
     if (json_array_size(apps) > APP_INSTANCES_MAX) {
         strlist_add_owned(errors,
@@ -101,13 +98,15 @@ json_t *spec_list_normalize(const char *label, const json_t *apps, const char *f
         return NULL;
     }
     for (size_t i = 0; i < json_array_size(apps); i++) {
-        json_t *spec = spec_normalize(json_array_get(apps, i), folder, &app_errors, &app_warnings);
+        size_t first_error = errors->count, first_warning = warnings->count;
+        json_t *spec = spec_normalize(json_array_get(apps, i), folder, errors, warnings);
         if (spec)
             json_array_append_new(specs, spec);
-        move_labelled(errors, &app_errors, label, i + 1);
-        move_labelled(warnings, &app_warnings, label, i + 1);
+        label_from(first_error, errors, label, i + 1);
+        label_from(first_warning, warnings, label, i + 1);
     }
-    spec_list_check(specs, &app_errors);
-    move_labelled(errors, &app_errors, label, 0);
+    size_t first_error = errors->count;
+    spec_list_check(specs, errors);
+    label_from(first_error, errors, label, 0);
     return errors->count == earlier_errors ? json_incref(specs) : NULL;
 }

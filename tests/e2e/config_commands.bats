@@ -44,6 +44,7 @@ a.json: app \"app\": listen: app \"gone\" has 80 too"
     printf '{\0}\0' >wide.json
     truncate -s 5M large.yml
     echo '{"script": "app.js"}' >fine.json
+    jq -nc '{apps: [range(9000) | {}], deploy: {a: {env: {A: ("x" * 9000)}}}}' >shared.json
     while IFS='|' read -r arguments message; do
         read -ra arguments <<<"$arguments"
         run -1 pm check "${arguments[@]}"
@@ -55,6 +56,7 @@ silent.config.js|it exports nothing
 exits.config.js|Node ended before the config was complete
 wide.json|save it as UTF-8
 large.yml|over the limit of 4 MiB
+shared.json --env a|over the limit of 8 MiB
 gone.ini|gone.ini: No such file
 app.js|a config file's name ends in
 fine.json --only nope|it has no app "nope"

@@ -135,6 +135,12 @@ static void nesting_and_aliases_are_bounded(UNUSED void **state)
     memset(deep, '[', sizeof deep - 1);
     check_error(from_yaml, deep, "f:1: nested over the limit");
     check_error(from_json5, deep, "f:1: nested over the limit");
+    AUTO_BUF struct buf many = {0};
+    for (int i = 0; i <= CONFIG_CONTAINERS_MAX; i++)
+        buf_add_str(&many, i == 0 ? "[" : "{},");
+    buf_add_char(&many, ']');
+    check_error(from_yaml, many.data, "f:1: over the limit of 100000");
+    check_error(from_json5, many.data, "f:1: over the limit of 100000");
     AUTO_BUF struct buf doubling = {0};
     buf_add_str(&doubling, "[&a0 x");
     for (int i = 0; i < 60; i++)
