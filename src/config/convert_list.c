@@ -3,6 +3,7 @@
 
 #include "src/base/text.h"
 #include "src/config/app_config.h"
+#include "src/config/config_text.h"
 
 #include <string.h>
 
@@ -19,22 +20,32 @@ static const char *closing_quote(const char *at)
     return *at == '"' || *at == '\'' ? strchr(at + 1, *at) : NULL;
 }
 
+static size_t space_length(const char *at)
+{
+    return text_starts_with(at, NO_BREAK_SPACE) ? strlen(NO_BREAK_SPACE) : strspn(at, SPACES);
+}
+
+static const char *end_of_word(const char *at)
+{
+    for (; *at && space_length(at) == 0; at++) {
+        const char *close = *at == '=' ? closing_quote(at + 1) : NULL;
+        if (close)
+            return close + 1;
+    }
+    return at;
+}
+
 /* As PM2 does it, with no shell: "a b" loses its quotes, and --key="a b" keeps them. */
 static json_t *split_words(const char *text)
 {
     json_t *words = json_array();
-    while (*(text += strspn(text, SPACES))) {
-        const char *end = closing_quote(text);
-        if (end) {
-            add_part(words, text + 1, end - text - 1);
-            text = end + 1;
-            continue;
-        }
-        for (end = text; *end && !strchr(SPACES, *end); end++)
-            if (*end == '=' && closing_quote(end + 1))
-                end = closing_quote(end + 1);
-        add_part(words, text, end - text);
-        text = end;
+    for (const char *end; *text; text = end + space_length(end)) {
+        const char *close = closing_quote(text);
+        end = close ? close + 1 : end_of_word(text);
+        if (!close)
+            add_part(words, text, end - text);
+        else if (text + 1 + strspn(text + 1, SPACES) != close)
+            add_part(words, text + 1, close - text - 1);
     }
     return words;
 }

@@ -57,12 +57,12 @@ static bool read_value(const char **at, enum field field, int *value)
     return number >= fields[field].least && number <= fields[field].most;
 }
 
-/* What may follow a weekday: L for the month's last, or #N for its Nth. */
-static int read_week(const char *at)
+/* What may follow a weekday: L for the month's last, or #N for its Nth. Gives its bit, or 0. */
+static uint8_t read_week(const char *at)
 {
     if (at[0] == '#' && at[1] >= '1' && at[1] <= '5' && !at[2])
-        return at[1] - '0';
-    return strcasecmp(at, "L") == 0 || strcasecmp(at, "#L") == 0 ? 0 : -1;
+        return BIT(at[1] - '0');
+    return strcasecmp(at, "L") == 0 || strcasecmp(at, "#L") == 0 ? BIT(0) : 0;
 }
 
 static bool parse_item(struct cron *cron, enum field field, const char *at)
@@ -76,8 +76,8 @@ static bool parse_item(struct cron *cron, enum field field, const char *at)
         cron->starred[field] |= *++at == '\0';
     } else if (!read_value(&at, field, &first)) {
         return false;
-    } else if (field == WEEKDAY && read_week(at) >= 0) {
-        cron->weeks[first % 7] |= BIT(read_week(at));
+    } else if (field == WEEKDAY && read_week(at)) {
+        cron->weeks[first % 7] |= read_week(at);
         return true;
     } else if (*at == '-') {
         at++;

@@ -133,7 +133,7 @@ EOF
     for program in bin/php venv/bin/python3 node_modules/.bin/ts-node "$HOME/bin/own" direct; do
         fake_program "$program"
     done
-    echo 'CALLED=${BASH_VERSION:+bash} exec node app.js' >main
+    echo "CALLED=\${BASH_VERSION:+bash} exec node app.js" >main
     cat >apps.json <<'EOF'
 [{name: 'none', script: 'direct', interpreter: 'none', args: 'a'},
  {name: 'php', script: 'main', exec_interpreter: 'php', interpreter_args: '-d x=1'},

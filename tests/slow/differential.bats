@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The same files and commands through PM2 and pm. What may differ is in docs/migrating.md.
+# shellcheck disable=SC2317 # compare() calls each scenario
 
 bats_load_library pm.bash
 
@@ -49,7 +50,7 @@ compare() {
     "$NODE_MODULES/.bin/pm2" kill >/dev/null
     rm -r "$TEST_ROOT/seen"
     "$1" pm >/dev/null
-    snapshot pm "$PM_HOME" >pm.txt
+    snapshot pm "${PM_HOME?}" >pm.txt
     grep -q '"cwd"' pm.txt
     diff -U6 pm2.txt pm.txt
 }

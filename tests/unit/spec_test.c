@@ -45,6 +45,8 @@ static void every_form_of_a_value_gives_the_canonical_one(UNUSED void **state)
         {"args: '-a  \"b c\" --k=\\'v w\\' \"\" $X it\\'s'", "args",
          "['-a', 'b c', \"--k='v w'\", '$X', \"it's\"]"},
         {"args: ['', 80, null]", "args", "['', '80']"},
+        {"args: ' k=\"a b\"c \" \" {\"d\":1}\\u00a0e \"f'", "args",
+         "['k=\"a b\"', 'c', '{\"d\":1}', 'e', '\"f']"},
         {"args: ''", "args", "null"},
         {"interpreterArgs: '-r x'", "node_args", "['-r', 'x']"},
         {"interpreter_args: '-b', node_args: '-a'", "node_args", "['-a']"},
