@@ -6,8 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define BATCH_TO_FORMAT ((size_t)256 * 1024)
+#define BATCH_BEHIND_BACKLOG ((size_t)4096)
 /* A run of empty lines grows many times over when each gets a stamp. */
-#define FORMATTED_ENOUGH ((size_t)256 * 1024)
+#define FORMATTED_ENOUGH (2 * BATCH_TO_FORMAT)
 #define JSON_START "{\"message\":"
 #define RECENT_MAX 2048
 
@@ -164,6 +166,14 @@ bool log_output_is_waiting(struct log_output *output)
 size_t log_output_backlog(const struct log_output *output)
 {
     return log_writer_backlog(&output->writers[0]) + log_writer_backlog(&output->writers[1]);
+}
+
+/* The larger a write, the less each byte of it costs the kernel. */
+size_t log_output_batch_size(const struct log_output *output)
+{
+    if (log_output_backlog(output) > 0)
+        return BATCH_BEHIND_BACKLOG;
+    return output->source->json_ending || output->source->date_format ? BATCH_TO_FORMAT : SIZE_MAX;
 }
 
 bool log_output_needs_whole_lines(const struct log_output *output)

@@ -33,6 +33,8 @@ void log_output_count_dropped(const struct log_output *output, size_t size);
 /* Whether a slow reader has yet to take some of what was written. */
 bool log_output_is_waiting(struct log_output *output);
 size_t log_output_backlog(const struct log_output *output);
+/* How much is worth offering to log_output_write() now. */
+size_t log_output_batch_size(const struct log_output *output);
 /* Whether writing half a line now is likely to leave it in two pieces for good. */
 bool log_output_needs_whole_lines(const struct log_output *output);
 /* Gives the memory for formatting back. */

@@ -12,8 +12,6 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#define BATCH ((size_t)256 * 1024)
-#define BATCH_BEHIND_BACKLOG ((size_t)4096)
 #define LOOP_SHARE_US 1000
 #define PAUSE_MAX_MS 8
 #define RETRY_MAX_MS 128
@@ -142,7 +140,7 @@ static void hold_line(struct log_stream *stream)
 static enum step copy_batch(struct log_stream *stream, size_t *pending, bool release)
 {
     struct log_burst *burst = stream->burst;
-    size_t batch = log_output_backlog(&stream->output) ? BATCH_BEHIND_BACKLOG : BATCH;
+    size_t batch = log_output_batch_size(&stream->output);
     size_t seen = *pending < batch ? *pending : batch;
     const char *text = log_pipe_peek(&stream->pipe, &seen);
     size_t size = whole_lines(text, seen);

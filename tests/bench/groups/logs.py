@@ -1,6 +1,7 @@
 """Logs"""
 
 import os
+import tempfile
 import time
 
 import processes
@@ -65,6 +66,7 @@ def copy_lines(kind, count, each, stamped):
         with open(gate, "w"):
             processes.wait_until(log.exists)
             pids = processes.started_by_us(without=[int((manager.folder / "pid").read_text())])
+            warm_free_memory(manager.folder, count * 200)
             cpu, began = processes.cpu_seconds(pids), time.monotonic()
         with open(log, "rb") as file:
             while not has_ended(file.fileno()):
@@ -72,6 +74,14 @@ def copy_lines(kind, count, each, stamped):
                     raise TimeoutError(f"{kind.name} never wrote the last line")
                 time.sleep(0.002)
         return processes.cpu_seconds(pids) - cpu, time.monotonic() - began
+
+
+def warm_free_memory(folder, size):
+    """A virtual machine may hand free memory back to its host, and bill whoever touches it next."""
+    block = bytes(1024 * 1024)
+    with tempfile.TemporaryFile(dir=folder) as file:
+        for _ in range(size // len(block)):
+            file.write(block)
 
 
 def has_ended(fd):
