@@ -186,6 +186,7 @@ int daemon_main(const struct charter *given)
     descriptors_take_stock();
     if (!restore_is_needed())
         descriptors_close_unclaimed(wanted_by_nobody);
+    memory_init();
     srandom((unsigned)clock_steady_us());
     supervisor.hooks = &hooks;
     supervisor.keeps_files = !in_container;

@@ -27,10 +27,24 @@ static char *summarize(const json_t *failures)
                 : xasprintf("%s: %s", name, reason);
 }
 
+static json_t *changes_that_worked(const struct operation *operation)
+{
+    json_auto_t *failed = json_object();
+    json_t *changes = json_array(), *entry;
+    size_t i;
+    json_array_foreach (operation->failures, i, entry)
+        json_put(failed, json_get_str(entry, "name"), json_true());
+    json_array_foreach (operation->changes, i, entry)
+        if (!json_object_get(failed, json_get_str(entry, "name")))
+            json_array_append(changes, entry);
+    return changes;
+}
+
 static void on_stored(void *data, const char *problem)
 {
     struct task *task = data;
     struct operation *operation = task->order.operation;
+    json_auto_t *changes = changes_that_worked(operation);
     if (problem)
         operation_fail(operation, "pm", problem);
     AUTO_BUF struct buf outcome = {0};
@@ -38,7 +52,7 @@ static void on_stored(void *data, const char *problem)
     intlist_sort(&operation->touched);
     buf_add_str(&outcome, "{\"instances\":");
     instance_view_write_all(&outcome, &operation->touched);
-    member_json(&outcome, "changes", operation->changes);
+    member_json(&outcome, "changes", changes);
     member_json(&outcome, "notices", notices);
     member_json(&outcome, "failures", operation->failures);
     buf_add_char(&outcome, '}');

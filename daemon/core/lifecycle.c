@@ -274,6 +274,12 @@ static void on_tree_gone(struct step *step)
         end_run(step);
 }
 
+static void on_hopeless(struct step *step)
+{
+    if (step->life->phase == PHASE_WAITING || step->life->phase == PHASE_QUEUED)
+        enter(step, PHASE_ERRORED, ACTION_NONE, 0);
+}
+
 static void on_ready_deadline(struct step *step)
 {
     step->life->deadline = 0;
@@ -337,6 +343,7 @@ unsigned lifecycle_step(struct lifecycle *life, const struct policy *policy,
         [EVENT_EXITED] = on_exited,
         [EVENT_TREE_GONE] = on_tree_gone,
         [EVENT_DEADLINE] = on_deadline,
+        [EVENT_HOPELESS] = on_hopeless,
     };
     struct step step = {.life = life, .policy = policy, .input = input};
     handlers[input->event](&step);

@@ -59,6 +59,7 @@ enum event {
     EVENT_EXITED, /* the main process */
     EVENT_TREE_GONE,
     EVENT_DEADLINE,
+    EVENT_HOPELESS, /* trying again cannot help */
     EVENT_COUNT,
 };
 

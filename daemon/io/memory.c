@@ -8,6 +8,12 @@
 
 #define QUIET_MS 200
 
+void memory_init(void)
+{
+    /* Or else the heap shrinks and grows again all through a burst of work. */
+    mallopt(M_TRIM_THRESHOLD, 64 * 1024 * 1024);
+}
+
 static void trim(UNUSED void *data)
 {
     malloc_trim(0);

@@ -65,6 +65,8 @@ static void set_all_going(const struct order *order, struct app *app, const stru
         if (set_going(instance, event, order->why))
             intlist_add(&awaited, instance->id);
     }
+    if (app->release->config.schedule)
+        operation_notice(order->operation, "%s runs only at the times of its schedule", app->name);
     operation_expect(order->operation, app, EXPECT_READY, &awaited);
     start_dependencies(order, app);
 }

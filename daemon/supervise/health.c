@@ -10,8 +10,12 @@
 #include "daemon/supervise/instance.h"
 #include "daemon/supervise/variables.h"
 #include "src/os/clock.h"
+#include "src/os/file.h"
+#include "src/os/path.h"
+#include "src/os/unix_socket.h"
 
 #include <sys/param.h>
+#include <sys/socket.h>
 
 /* While it starts, somebody is waiting. */
 #define STARTING_INTERVAL_MS 200
@@ -46,6 +50,15 @@ static void schedule(struct instance *instance)
                   instance);
 }
 
+/* While it boots, an answer may come from another program, on the port that it will fail to get. */
+static bool could_be_a_stranger(const struct instance *instance)
+{
+    const struct app_config *config = &instance->process->release->config;
+    int64_t age = clock_steady_ms() - instance->life.run.started_at;
+    return !config->health_check.command && !config->listen && !instance->life.run.listening &&
+           age < MIN(config->min_uptime, SETTLE_CAP_MS);
+}
+
 static void on_result(void *data, const char *problem)
 {
     struct instance *instance = data;
@@ -57,7 +70,7 @@ static void on_result(void *data, const char *problem)
     free(health->problem);
     health->problem = problem ? xstrdup(problem) : NULL;
     health->failures = problem && instance->life.phase == PHASE_ONLINE ? health->failures + 1 : 0;
-    if (!problem && !instance->life.run.healthy) {
+    if (!problem && !instance->life.run.healthy && !could_be_a_stranger(instance)) {
         event_emit(instance->app, instance, "healthy", "passed its health check");
         instance_apply(instance, EVENT_HEALTHY);
     } else if (health->failures >= MAX(check_of(instance)->retries, 1)) {
@@ -104,6 +117,24 @@ static bool start_command(struct instance *instance, struct error *error)
     return instance->process->health->errand != NULL;
 }
 
+/* For an app that listens on a Unix socket and no port. */
+static int connect_by_path(const struct instance *instance)
+{
+    AUTO_STRLIST struct strlist paths = {0};
+    char *shared = gateway_label(instance->app);
+    if (shared)
+        strlist_add_owned(&paths, shared);
+    ports_add_labels(&instance->process->ports, &paths);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    for (size_t i = 0; i < paths.count; i++) {
+        AUTO_FREE char *path = path_join(instance->process->release->config.cwd, paths.items[i]);
+        if (unix_socket_connect(fd, path))
+            return fd;
+    }
+    fd_close(&fd);
+    return -1;
+}
+
 /* Behind a shared port, the check must reach this instance and no other. */
 static bool start_probe(struct instance *instance, struct error *error)
 {
@@ -119,8 +150,9 @@ static bool start_probe(struct instance *instance, struct error *error)
         tree_forget_orphans();
         ports_scan(&process->ports, &process->tree);
         port = ports_first_tcp(&process->ports);
-        if (port == 0)
-            return fail(error, "it does not listen on a TCP port");
+        connection = port == 0 ? connect_by_path(instance) : -1;
+        if (port == 0 && connection < 0)
+            return fail(error, "it does not listen");
     }
     process->health->probe =
         probe_start(uv_default_loop(), check_of(instance), connection, port, on_result, instance);

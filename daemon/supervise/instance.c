@@ -1,19 +1,16 @@
 #include "daemon/supervise/instance.h"
 
-#include "daemon/io/log/log.h"
 #include "daemon/proc/exit_status.h"
 #include "daemon/supervise/events.h"
 #include "daemon/supervise/health.h"
-#include "daemon/supervise/operation.h"
 #include "daemon/supervise/process.h"
+#include "daemon/supervise/reports.h"
 #include "daemon/supervise/settle.h"
 #include "src/os/clock.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 
-#define LAST_LINES 40
 #define SWEEP_DELAY_MAX_MS 50
 
 static const struct policy relay_policy = {
@@ -45,70 +42,6 @@ static struct policy policy_of(const struct instance *instance)
         .drain_timeout = relayed || (process && process->worker) ? config->drain_timeout : 0,
         .kill_timeout = config->kill_timeout,
     };
-}
-
-static void set_reason(struct instance *instance, const char *reason)
-{
-    char *copy = reason ? xstrdup(reason) : NULL;
-    free(instance->reason);
-    instance->reason = copy;
-}
-
-static void explain_overdue(struct instance *instance)
-{
-    const struct run *run = &instance->life.run;
-    const struct app_config *config = &instance_release(instance)->config;
-    const char *problem = health_problem(instance);
-    AUTO_FREE char *what =
-        instance->process->private_port && !run->listening
-            ? xstrdup("did not listen on the port in $PORT")
-        : problem && !run->healthy ? xasprintf("did not pass its health check (%s)", problem)
-        : config->wait_ready && !run->said_ready ? xstrdup("did not send 'ready'")
-                                                 : xstrdup("did not listen, as the old one did,");
-    AUTO_FREE char *reason =
-        xasprintf("%s within listen_timeout (%" PRId64 " ms)", what, config->listen_timeout);
-    set_reason(instance, reason);
-    event_emit(instance->app, instance, "warning", "%s", reason);
-}
-
-static void tell_of_failure(struct instance *instance)
-{
-    if (!instance->app->waiters)
-        return;
-    AUTO_STRLIST struct strlist lines = {0};
-    if (instance->process && instance->process->log)
-        log_capture_last_lines(instance->process->log, LAST_LINES, &lines);
-    operations_note_failure(instance, &lines);
-}
-
-static void warn(struct instance *instance, const char *text)
-{
-    event_emit(instance->app, instance, "warning", "%s", text);
-    operations_note_warning(instance, text);
-}
-
-static void report(struct instance *instance, unsigned reports)
-{
-    if (reports & REPORT_ONLINE) {
-        set_reason(instance, NULL);
-        if (instance->role == ROLE_PRIMARY || instance->role == ROLE_SUCCESSOR)
-            event_emit(instance->app, instance, "online", "ready after %" PRId64 " ms",
-                       instance->life.run.ready_at - instance->life.run.started_at);
-    }
-    if (reports & REPORT_READY_ASSUMED)
-        warn(instance, "never sent 'ready' (wait_ready), but it listens, so it counts as online");
-    if (reports & REPORT_FORCED)
-        warn(instance, "did not stop within kill_timeout, and was killed with SIGKILL");
-    if (reports & REPORT_UNKILLABLE)
-        warn(instance, "has a process that SIGKILL does not end");
-    if (reports & REPORT_OVERDUE)
-        explain_overdue(instance);
-    if (reports & (REPORT_FAILED | REPORT_OVERDUE) ||
-        (reports & REPORT_UNKILLABLE && instance->life.run.main_alive))
-        tell_of_failure(instance);
-    if (reports & REPORT_FAILED && instance->life.phase == PHASE_ERRORED)
-        event_emit(instance->app, instance, "errored", "gave up after %d short runs (max_restarts)",
-                   instance->life.short_runs);
 }
 
 static bool awaits_tree(const struct instance *instance)
@@ -152,9 +85,11 @@ static void step(struct instance *instance, struct input input)
         reports |= REPORT_FAILED;
     if (input.event == EVENT_REMOVE)
         instance->app->count = 0;
-    report(instance, reports);
+    bool hopeless = reports_tell(instance, reports);
     if (instance->process && !lifecycle_has_process(&instance->life))
         process_end(instance);
+    if (hopeless)
+        lifecycle_step(&instance->life, &policy, &(struct input){.event = EVENT_HOPELESS});
 
     instance_mark_unsaved(instance);
     if (input.event == EVENT_PERFORMED)
@@ -175,10 +110,10 @@ void instance_command(struct instance *instance, enum event event, const char *w
     bool stops = event == EVENT_STOP || event == EVENT_REMOVE;
     if (event == EVENT_SPAWN_FAILED) {
         event_emit(instance->app, instance, "errored", "%s", why);
-        set_reason(instance, why);
+        instance_set_reason(instance, why);
     } else if (running ? event != EVENT_START : stops && lifecycle_wants_to_run(&instance->life)) {
         event_emit(instance->app, instance, "stop", "%s", why);
-        set_reason(instance, why);
+        instance_set_reason(instance, why);
     }
     instance_apply(instance, event);
 }
@@ -200,7 +135,7 @@ void instance_note_exit(struct instance *instance, int status)
     bool unasked = instance->life.phase <= PHASE_ONLINE;
     AUTO_FREE char *how = exit_status_text(status);
     if (unasked)
-        set_reason(instance, how);
+        instance_set_reason(instance, how);
     instance_unindex_pid(instance);
     instance->process->tree.main_alive = false;
     step(instance, (struct input){EVENT_EXITED, .exit_status = status,

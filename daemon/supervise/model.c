@@ -157,6 +157,13 @@ void instance_unindex_pid(struct instance *instance)
         HASH_DELETE(by_pid, pids, instance);
 }
 
+void instance_set_reason(struct instance *instance, const char *reason)
+{
+    char *copy = reason ? xstrdup(reason) : NULL;
+    free(instance->reason);
+    instance->reason = copy;
+}
+
 void instance_mark_unsaved(struct instance *instance)
 {
     if (!instance->unsaved)

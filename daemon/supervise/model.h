@@ -155,6 +155,8 @@ void instance_set_role(struct instance *instance, enum role role);
 /* Makes it findable by the pid in its tree, until the main process has ended. */
 void instance_index_pid(struct instance *instance);
 void instance_unindex_pid(struct instance *instance);
+/* NULL for none. */
+void instance_set_reason(struct instance *instance, const char *reason);
 void instance_mark_unsaved(struct instance *instance);
 struct instance *instance_by_key(int key);
 struct instance *instance_by_id(int id);

@@ -181,40 +181,9 @@ static bool concerns(const struct waiter *waiter, const struct instance *instanc
            intlist_contains(&waiter->ids, instance->id);
 }
 
-static bool port_was_in_use(const struct strlist *lines)
+void operations_note_failure(const struct instance *instance, const char *reason,
+                             const struct strlist *last_lines)
 {
-    for (size_t i = 0; i < lines->count; i++)
-        if (strstr(lines->items[i], "EADDRINUSE") ||
-            strcasestr(lines->items[i], "address already in use"))
-            return true;
-    return false;
-}
-
-static char *explain(const struct instance *instance, const struct strlist *lines)
-{
-    static const char *const who[] = {
-        [ROLE_PRIMARY] = "",         [ROLE_SUCCESSOR] = "the new instance ",
-        [ROLE_RETIRING] = "",        [ROLE_SETUP] = "its setup step ",
-        [ROLE_RELAY] = "its relay ",
-    };
-    const struct release *release = instance_release(instance);
-    const char *hint = "";
-    if (port_was_in_use(lines))
-        hint = app_count(instance->app) == 1 || release->cluster || release->config.listen
-                   ? ": its port is in use"
-                   : ": its port is in use. For instances to share one, set `instances` for a "
-                     "Node app, or `listen` for any other";
-    else if (instance->life.exit_status == 0 && !instance->life.run.main_alive &&
-             instance->life.run.started_at > 0 && instance->role == ROLE_PRIMARY)
-        hint =
-            " right after its start. If it is a job, set autorestart to false (--no-autorestart)";
-    return xasprintf("%s%s%s", who[instance->role], instance->reason ? instance->reason : "failed",
-                     hint);
-}
-
-void operations_note_failure(const struct instance *instance, const struct strlist *last_lines)
-{
-    AUTO_FREE char *reason = explain(instance, last_lines);
     AUTO_BUF struct buf log = {0};
     for (size_t i = 0; i < last_lines->count; i++)
         buf_printf(&log, "%s\n", last_lines->items[i]);
@@ -227,10 +196,10 @@ void operations_note_failure(const struct instance *instance, const struct strli
     }
 }
 
-void operations_note_reload_failure(struct app *app, const char *reason)
+void operations_fail_all(struct app *app, enum expectation expectation, const char *reason)
 {
     FOR_EACH_WAITER (app, waiter)
-        if (waiter->expectation == EXPECT_RELOADED)
+        if (waiter->expectation == expectation)
             waiter_fail(waiter, reason);
 }
 

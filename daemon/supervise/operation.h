@@ -49,8 +49,9 @@ char *operation_progress_text(const struct operation *operation);
 
 /* How the apps tell all operations that wait for them. */
 void operations_review(struct app *app);
-void operations_note_failure(const struct instance *instance, const struct strlist *last_lines);
-void operations_note_reload_failure(struct app *app, const char *reason);
+void operations_note_failure(const struct instance *instance, const char *reason,
+                             const struct strlist *last_lines);
+void operations_fail_all(struct app *app, enum expectation expectation, const char *reason);
 void operations_note_warning(const struct instance *instance, const char *text);
 /* Whether some operation is not sealed yet. */
 bool operations_being_taken_in(void);

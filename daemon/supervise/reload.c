@@ -80,7 +80,7 @@ void reload_cancel(struct app *app, const char *why)
     if (!app->reload_target)
         return;
     event_emit(app, NULL, "reload failed", "%s", why);
-    operations_note_reload_failure(app, why);
+    operations_fail_all(app, EXPECT_RELOADED, why);
     clear(app, "the reload was given up");
 }
 
@@ -158,6 +158,15 @@ static void finish(struct app *app)
         app_set_count(app, count, true);
 }
 
+/* A program that is passed its socket gives no sign that it has booted, so it gets the longest. */
+static int64_t trial_length(const struct release *release)
+{
+    const struct app_config *config = &release->config;
+    bool blind = config->socket_activation && !config->wait_ready &&
+                 !config->health_check.command && !json_object_get(release->spec, "min_uptime");
+    return blind ? SETTLE_CAP_MS : MIN(config->min_uptime, SETTLE_CAP_MS);
+}
+
 int64_t reload_advance(struct app *app)
 {
     if (!app->reload_target)
@@ -178,7 +187,7 @@ int64_t reload_advance(struct app *app)
             dismiss(instance->successor, "its place was scaled away");
         }
     }
-    app->rollout.trial_ms = MIN(app->reload_target->config.min_uptime, SETTLE_CAP_MS);
+    app->rollout.trial_ms = trial_length(app->reload_target);
     enum verdict verdict = rollout_plan(&app->rollout, slots, count, clock_steady_ms());
     for (size_t i = 0; i < count; i++) {
         if (slots[i].move == MOVE_LAUNCH)

@@ -49,7 +49,11 @@ static void on_files_changed(void *data, const char *path)
 {
     struct app *app = data;
     AUTO_FREE char *why = xasprintf("watch: %s changed", path);
+    AUTO_FREE char *cure = xasprintf("it was restarted before it was ready, because %s changed. "
+                                     "If the app writes that file, add it to ignore_watch",
+                                     path);
     AUTO_INTLIST struct intlist ids = enabled_ids(app);
+    operations_fail_all(app, EXPECT_READY, cure);
     app_restart(&(struct order){.why = why}, app, &ids, app->release, 0);
 }
 

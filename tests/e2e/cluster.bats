@@ -122,6 +122,13 @@ END
     assert_equal "$(answering "http://127.0.0.1:$PORT/")" "$(pids first)"
 }
 
+@test "instances that cannot share a port are refused, not retried for ever" {
+    PORT=$(free_port) pm start "$FIXTURES/pid_server.js" --name plain --min-uptime 5s
+    run -1 pm scale plain 2
+    assert_contains "$output" 'For instances to share one'
+    assert_equal "$(instance_field plain status | xargs)" 'online errored'
+}
+
 @test "ready ends the wait in both modes, and gates connections" {
     port=$(free_port)
     cat >app.js <<END

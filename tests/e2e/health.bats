@@ -175,3 +175,15 @@ SH
     assert_contains "$output" 'started web'
     assert_contains "$output" 'cannot look up unknown.test'
 }
+
+@test "another program's answer does not make a booting app healthy" {
+    port=$(free_port)
+    PORT=$port pm start "$FIXTURES/health_server.js" --name stranger --min-uptime 5s
+    run -1 pm start 'sleep 0.5; exit 1' --name doomed --min-uptime 5s \
+        --health-check "http://localhost:$port/health"
+}
+
+@test "an app on a Unix socket is checked there" {
+    PORT=$SCRATCH/web.sock pm start "$FIXTURES/health_server.js" --name web --health-check /health
+    field_is web health healthy
+}

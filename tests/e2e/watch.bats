@@ -89,3 +89,9 @@ change() {
         cd app && pm start run.sh --name a --watch --no-wait && pm describe a; pm kill'
     assert_contains "$output" fs.inotify.max_user_watches
 }
+
+@test "an app that sets off its own watch fails its start, with the cure" {
+    mkdir writer
+    run -1 pm start 'date >state; exec sleep 1000' --cwd writer --watch --min-uptime 5s
+    assert_contains "$output" 'add it to ignore_watch'
+}
