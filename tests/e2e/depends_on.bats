@@ -15,11 +15,12 @@ while :; do sleep 0.1; done
 SH
 }
 
+# start_chain CODE: the job in the middle exits with that code.
 start_chain() {
     start_apps <<JSON
 [{"name": "web", "script": "app.sh", "wait_ready": true, "depends_on": ["db", "migrate"],
   "env": {"PAUSE": "0.1"}},
- {"name": "migrate", "script": "sleep 0.2; echo migrated >>order; exit ${1:-0}",
+ {"name": "migrate", "script": "sleep 0.2; echo migrated >>order; exit $1",
   "autorestart": false, "depends_on": "db"},
  {"name": "db", "script": "app.sh", "wait_ready": true, "env": {"PAUSE": "0.3"}}]
 JSON
@@ -31,7 +32,7 @@ order_is() {
 }
 
 @test "apps start after what they need, and stop before it" {
-    start_chain
+    start_chain 0
     order_is 'db ready,migrated,web ready'
     pm stop all
     order_is 'web stopped,db stopped'
@@ -51,7 +52,7 @@ JSON
 }
 
 @test "the service keeps the order at boot" {
-    start_chain
+    start_chain 0
     rpc kill '{"keep_list":true}'
     rm order
     background pmd --service

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #define SAMPLE_MS 1000
-#define LATE_MS 3000
+#define LATE_MS 1000
 /* New log lines are read no more often than this, so a flood cannot keep the screen busy. */
 #define FRAME_MS 50
 

@@ -58,7 +58,7 @@ void screen_close(void)
 static void paint_run(void *window, struct style style, const char *text)
 {
     wattr_set((WINDOW *)window, (style.bold ? A_BOLD : 0) | (style.dim ? A_DIM : 0),
-              has_colour ? style.colour : 0, NULL);
+              (short)(has_colour ? style.colour : 0), NULL);
     waddstr(window, text);
 }
 
