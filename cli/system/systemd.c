@@ -1,16 +1,17 @@
 #include "cli/system/systemd.h"
 
-#include <spawn.h>
+#include "cli/client/child.h"
+
+#include <errno.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static bool run(const char *const argv[], const char *verb, struct error *error)
 {
-    pid_t pid;
-    int cause = posix_spawnp(&pid, argv[0], NULL, NULL, (char *const *)argv, environ);
-    if (cause)
-        return fail(error, "cannot run %s: %s", argv[0], strerror(cause));
+    pid_t pid = child_start(argv, NULL, 0);
+    if (pid < 0)
+        return fail(error, "cannot run %s: %s", argv[0], strerror(errno));
     int status;
     if (waitpid(pid, &status, 0) != pid || status != 0)
         return fail(error, "%s %s failed", argv[0], verb);
