@@ -37,7 +37,6 @@ fresh_root() {
     require_root
     local release mirror
     if [[ ! -e $BATS_FILE_TMPDIR/root ]]; then
-        # shellcheck disable=SC2016 # apt expands these
         read -r release mirror < <(apt-get indextargets --format '$(RELEASE) $(REPO_URI)' |
             grep "^$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release) ")
         unshare --mount debootstrap --variant=minbase "$release" "$BATS_FILE_TMPDIR/root" "$mirror" |
