@@ -1,0 +1,46 @@
+#!/usr/bin/env bats
+# Past each limit of a config comes a quick refusal, under a cap on memory and CPU time.
+bats_load_library pm.bash
+
+# refused FILE TEXT
+refused() {
+    # A sanitizer reserves terabytes of address space.
+    local memory=300000
+    sanitized && memory=unlimited
+    run -1 bash -c 'ulimit -v "$0" -t 20 && exec pm start "$1"' "$memory" "$1"
+    assert_contains "$output" "$2"
+    [[ ! -e $PM_HOME/apps.jsonl ]]
+}
+
+@test "size" {
+    truncate -s 10G huge.json
+    refused huge.json '4 MiB'
+    ln -s /dev/zero endless.ini
+    refused endless.ini '4 MiB'
+}
+
+@test "nesting" {
+    head -c 1000000 /dev/zero | tr '\0' '[' | tee deep.json >deep.yml
+    refused deep.json 64
+    refused deep.yml 64
+}
+
+@test "YAML aliases" {
+    {
+        echo 'a0: &a0 [x, x, x, x, x, x, x, x, x]'
+        for i in $(seq 30); do
+            echo "a$i: &a$i [$(printf "*a$((i - 1)), %.0s" {1..8})*a$((i - 1))]"
+        done
+        echo 'apps: [{script: sleep, env: {BOMB: *a30}}]'
+    } >bomb.yml
+    refused bomb.yml bomb.yml
+}
+
+@test "apps, instances and a name" {
+    seq 10001 | sed 's/.*/[app:a&]\nscript = sleep/' >many.ini
+    refused many.ini 10
+    echo '{"script": "sleep", "instances": 10001}' >wide.json
+    refused wide.json instances
+    printf '{"script": "sleep", "name": "%0129d"}' 0 >named.json
+    refused named.json 128
+}
