@@ -16,7 +16,7 @@ noinst_LIBRARIES =
 check_PROGRAMS =
 dist_man_MANS =
 TESTS =
-EXTRA_DIST = README.md LICENSE docs .ci .clang-format .clang-tidy
+EXTRA_DIST = README.md CHANGELOG.md LICENSE docs .ci .clang-format .clang-tidy
 CLEANFILES =
 
 include src/local.am

@@ -4,7 +4,7 @@
 #include "daemon/keeper/keeper.h"
 #include "src/base/json.h"
 
-void lifetime_init(enum supervisor_kind kind);
+void lifetime_init(enum supervisor_kind supervised_by);
 /* The result of `ping`. */
 json_t *lifetime_describe(void);
 /* Stops the apps, keeps the list, and then ends the loop. */

@@ -137,7 +137,9 @@ static bool probe_event_loops(struct listing *listing)
     bool any = false;
     for (size_t i = 0; i < listing->ids.count; i++) {
         const struct instance *instance = instance_by_id(listing->ids.items[i]);
-        any |= instance->process != NULL;
+        if (!instance->process)
+            continue;
+        any = true;
         /* One that is still booting has no event loop to speak of. */
         if (process_has_event_loop(instance->process) && instance->life.phase != PHASE_STARTING) {
             channel_probe(instance->process->channel);

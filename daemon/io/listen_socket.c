@@ -56,7 +56,7 @@ static int bind_inet(const char *host, const struct listen_request *request)
     char port[16];
     snprintf(port, sizeof port, "%d", request->port);
     struct addrinfo hints = {.ai_socktype = request->udp ? SOCK_DGRAM : SOCK_STREAM}, *found;
-    if (getaddrinfo(host, port, &hints, &found) != 0)
+    if (getaddrinfo(host, port, &hints, &found) != 0 || !found)
         return -EADDRNOTAVAIL;
     /* For a name such as localhost, IPv4 is what more clients try. */
     const struct addrinfo *chosen = found;

@@ -71,12 +71,12 @@ static void after_work(uv_work_t *request, UNUSED int status)
     free(job);
 }
 
-static void submit(const char *path, char *sibling, struct buf *text, durable_done_fn *done,
+static void submit(const char *path, bool replacing, struct buf *text, durable_done_fn *done,
                    void *data)
 {
     struct job *job = xmalloc(sizeof *job);
     *job = (struct job){.path = xstrdup(path),
-                        .sibling = sibling,
+                        .sibling = replacing ? xasprintf("%s.new", path) : NULL,
                         .folder = path_parent(path),
                         .text = *text,
                         .done = done,
@@ -94,10 +94,10 @@ static void submit(const char *path, char *sibling, struct buf *text, durable_do
 
 void durable_replace(const char *path, struct buf *text, durable_done_fn *done, void *data)
 {
-    submit(path, xasprintf("%s.new", path), text, done, data);
+    submit(path, true, text, done, data);
 }
 
 void durable_append(const char *path, struct buf *text, durable_done_fn *done, void *data)
 {
-    submit(path, NULL, text, done, data);
+    submit(path, false, text, done, data);
 }

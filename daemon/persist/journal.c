@@ -145,13 +145,13 @@ void journal_commit(void)
         journal_rewrite();
 }
 
-void journal_announce(pid_t pid, void *data)
+void journal_announce(pid_t pid, void *instance)
 {
-    const struct instance *instance = data;
+    const struct instance *born = instance;
     char line[128];
     int size =
         snprintf(line, sizeof line, "{\"key\":\"pid:%d\",\"mark\":%" PRIu64 ",\"pid\":%d}\n{}\n",
-                 instance->key, instance->process->tree.mark, pid);
+                 born->key, born->process->tree.mark, pid);
     fd_write_all(FD_JOURNAL, line, size);
 }
 

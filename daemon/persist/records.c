@@ -139,8 +139,7 @@ bool records_read(struct records *records, const struct buf *text, enum record_f
     records->committed_size = find_last_commit(text);
     records->damaged = records->committed_size != text->length;
     /* A file is begun whole, so one with no commit was cut later. Its lines are all there is. */
-    const char *limit =
-        text->data + (records->committed_size ? records->committed_size : text->length);
+    const char *limit = at + (records->committed_size ? records->committed_size : text->length);
     for (at = end + 1; (end = memchr(at, '\n', limit - at)); at = end + 1)
         if (end - at != 2 || memcmp(at, COMMIT, 2) != 0)
             index_line(records, at, end - at, verify);

@@ -18,9 +18,6 @@ struct waiter {
     struct waiter *app_prev, *app_next; /* of the app */
 };
 
-#define FOR_EACH_WAITER(app, waiter)                                                               \
-    for (struct waiter *waiter = (app)->waiters; (waiter); (waiter) = (waiter)->app_next)
-
 static int unsealed;
 
 bool operations_being_taken_in(void)
@@ -187,7 +184,8 @@ void operations_note_failure(const struct instance *instance, const char *reason
     AUTO_BUF struct buf log = {0};
     for (size_t i = 0; i < last_lines->count; i++)
         buf_printf(&log, "%s\n", last_lines->items[i]);
-    FOR_EACH_WAITER (instance->app, waiter) {
+    struct waiter *waiter;
+    DL_FOREACH2 (instance->app->waiters, waiter, app_next) {
         json_t *failure = concerns(waiter, instance) ? waiter_fail(waiter, reason) : NULL;
         if (failure && instance->id >= 0)
             json_put_int(failure, "id", instance->id);
@@ -198,14 +196,16 @@ void operations_note_failure(const struct instance *instance, const char *reason
 
 void operations_fail_all(struct app *app, enum expectation expectation, const char *reason)
 {
-    FOR_EACH_WAITER (app, waiter)
+    struct waiter *waiter;
+    DL_FOREACH2 (app->waiters, waiter, app_next)
         if (waiter->expectation == expectation)
             waiter_fail(waiter, reason);
 }
 
 void operations_note_warning(const struct instance *instance, const char *text)
 {
-    FOR_EACH_WAITER (instance->app, waiter)
+    struct waiter *waiter;
+    DL_FOREACH2 (instance->app->waiters, waiter, app_next)
         if (intlist_contains(&waiter->ids, instance->id))
             operation_notice(waiter->operation, "%s (id %d) %s", instance->app->name, instance->id,
                              text);

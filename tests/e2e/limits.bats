@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Past each limit of a config comes a quick refusal, under a cap on memory and CPU time.
+# shellcheck disable=SC2016 # the quoted text is for another shell
 bats_load_library pm.bash
 
 # refused FILE TEXT

@@ -1,14 +1,14 @@
 #!/usr/bin/env bats
 # Users' text stays text, all the way to the app and back, and through the stored list.
+# shellcheck disable=SC2016 # the quoted text is for another shell
 bats_load_library pm.bash
 
-ODD=$'a b "q" \'s\' %s%n $(touch pwned) `touch pwned` ../.. \e[31m \xff\xfe\nnext'
+export ODD=$'a b "q" \'s\' %s%n $(touch pwned) `touch pwned` ../.. \e[31m \xff\xfe\nnext'
 
 @test "arguments, variables and paths reach the app byte for byte, also after a restore" {
     mkdir -- "${ODD//\//}"
     cd -- "${ODD//\//}"
     printf '#!/bin/sh\nprintf "%%s|%%s|%%s" "$1" "$ODD" "$(pwd)" >"%s/seen"\nexec sleep 1000\n' "$SCRATCH" >app.sh
-    export ODD
     pm start app.sh --min-uptime 50 -- "$ODD"
     pm update
     pm kill --keep-list

@@ -93,7 +93,7 @@ cut_power() {
     (($(grep -cx '{}' "$PM_HOME/apps.jsonl") <= 3))
     assert_equal "$(grep -c '"key":"env:' "$PM_HOME/apps.jsonl")" 1
     pm stop a1
-    lines=$(wc -l <"$PM_HOME/apps.jsonl")
+    before=$(wc -l <"$PM_HOME/apps.jsonl")
     pm stop a7
-    assert_equal "$(wc -l <"$PM_HOME/apps.jsonl")" $((lines + 2))
+    assert_equal "$(wc -l <"$PM_HOME/apps.jsonl")" $((before + 2))
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Apps outlive the daemon, its keeper, an update and a deleted home.
+# shellcheck disable=SC2016 # the quoted text is for another shell
 bats_load_library pm.bash
 bats_load_library chaos.bash
 

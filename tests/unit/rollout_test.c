@@ -29,7 +29,8 @@ static void the_first_successor_is_on_trial_alone(UNUSED void **state)
 static void a_failure_stops_every_move(UNUSED void **state)
 {
     struct rollout rollout = {.proven = true, .parallel = 3};
-    struct rollout_slot slots[3] = {{.successor = SUCCESSOR_READY}, {.successor = SUCCESSOR_FAILED}};
+    struct rollout_slot slots[3] = {{.successor = SUCCESSOR_READY},
+                                    {.successor = SUCCESSOR_FAILED}};
     assert_int_equal(rollout_plan(&rollout, slots, 3, 5), VERDICT_FAILED);
     for (size_t i = 0; i < 3; i++)
         assert_int_equal(slots[i].move, MOVE_NONE);
@@ -64,11 +65,13 @@ static void random_reloads_end_and_retire_nothing_unproven(UNUSED void **state)
     unsigned seed = 7;
     int done = 0, failed = 0;
     for (int round = 0; round < 5000; round++) {
-        struct rollout rollout = {.parallel = 1 + rand_r(&seed) % 4, .trial_ms = rand_r(&seed) % 900};
+        struct rollout rollout = {.parallel = 1 + rand_r(&seed) % 4,
+                                  .trial_ms = rand_r(&seed) % 900};
         struct rollout_slot slots[SLOTS_MAX] = {0};
         size_t count = 1 + rand_r(&seed) % SLOTS_MAX;
         enum verdict verdict = VERDICT_UNDER_WAY;
-        for (int64_t now = 1; verdict == VERDICT_UNDER_WAY; now += rand_r(&seed) % 300) {
+        for (int64_t now = 1; verdict == VERDICT_UNDER_WAY && count > 0;
+             now += rand_r(&seed) % 300) {
             assert_true(now < 1000000);
             struct rollout_slot *slot = &slots[rand_r(&seed) % count];
             if (slot->successor != SUCCESSOR_NONE && rand_r(&seed) % 25 == 0)

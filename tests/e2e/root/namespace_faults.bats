@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Faults that need a namespace of their own.
+# shellcheck disable=SC2016 # the quoted text is for another shell
 bats_load_library pm.bash
 
 setup() {
