@@ -1,11 +1,8 @@
 #include "daemon/control/targets.h"
 
+#include "src/base/js_regex.h"
 #include "src/base/text.h"
 #include "src/os/path.h"
-
-#include <regex.h>
-
-#define PATTERN_MAX 256
 
 enum match {
     MATCH_NONE,
@@ -31,39 +28,10 @@ static enum match pick_id(json_t *picked, int64_t id)
     return MATCH_SOME;
 }
 
-/* JavaScript's \d is the one thing that people write and POSIX lacks. */
-static char *to_posix(const char *pattern, size_t length)
-{
-    struct buf posix = {0};
-    bool in_class = false;
-    for (size_t i = 0; i < length; i++) {
-        size_t size = pattern[i] == '\\' && i + 1 < length ? 2 : 1;
-        if (size == 2 && pattern[i + 1] == 'd')
-            buf_add_str(&posix, in_class ? "0-9" : "[0-9]");
-        else
-            buf_add(&posix, pattern + i, size);
-        in_class = pattern[i] == '[' || (in_class && pattern[i] != ']');
-        i += size - 1;
-    }
-    return buf_take(&posix);
-}
-
-/* regcomp() copies what a count repeats, so counts multiply its memory. */
-static bool is_modest(const char *pattern)
-{
-    long copies = 1;
-    for (const char *at = pattern; (at = strpbrk(at, "{,")) && copies <= 1000; at++) {
-        long count = strtol(at + 1, NULL, 10);
-        copies *= count > 1000 ? 1001 : count > 1 ? count : 1;
-    }
-    return copies <= 1000 && strlen(pattern) <= PATTERN_MAX;
-}
-
 static enum match pick_by_pattern(json_t *picked, const char *target)
 {
-    AUTO_FREE char *pattern = to_posix(target + 1, strlen(target) - 2);
     regex_t regex;
-    if (!is_modest(pattern) || regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+    if (!js_regex_compile(&regex, target + 1, strlen(target) - 2, 0))
         return MATCH_BAD_PATTERN;
     enum match match = MATCH_NONE;
     FOR_EACH_APP (app)

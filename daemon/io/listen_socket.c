@@ -3,11 +3,11 @@
 #include "daemon/keeper/descriptors.h"
 #include "daemon/proc/ports.h"
 #include "src/os/file.h"
+#include "src/os/inet_socket.h"
 #include "src/os/unix_socket.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,39 +51,6 @@ static int64_t socket_file_inode(const char *path)
     return lstat(path, &status) == 0 && S_ISSOCK(status.st_mode) ? (int64_t)status.st_ino : -1;
 }
 
-static int bind_inet(const char *host, const struct listen_request *request)
-{
-    char port[16];
-    snprintf(port, sizeof port, "%d", request->port);
-    struct addrinfo hints = {.ai_socktype = request->udp ? SOCK_DGRAM : SOCK_STREAM}, *found;
-    if (getaddrinfo(host, port, &hints, &found) != 0 || !found)
-        return -EADDRNOTAVAIL;
-    /* For a name such as localhost, IPv4 is what more clients try. */
-    const struct addrinfo *chosen = found;
-    for (const struct addrinfo *other = found; other; other = other->ai_next)
-        if (other->ai_family == AF_INET && chosen->ai_family != AF_INET)
-            chosen = other;
-
-    int fd = socket(chosen->ai_family, hints.ai_socktype | SOCKET_FLAGS, 0);
-    int reuse = !request->udp || request->reuse_address, only = request->ipv6_only;
-    if (fd >= 0) {
-        setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof reuse);
-        if (chosen->ai_family == AF_INET6)
-            setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &only, sizeof only);
-        if (bind(fd, chosen->ai_addr, chosen->ai_addrlen) < 0)
-            fd_close(&fd);
-    }
-    int result = fd >= 0 ? fd : -errno;
-    freeaddrinfo(found);
-    return result;
-}
-
-static int bind_every_interface(const struct listen_request *request)
-{
-    int fd = bind_inet("::", request);
-    return fd == -EAFNOSUPPORT || fd == -EADDRNOTAVAIL ? bind_inet("0.0.0.0", request) : fd;
-}
-
 static void remove_if_stale(const char *path)
 {
     if (socket_file_inode(path) < 0)
@@ -112,9 +79,13 @@ static int bind_path(const struct listen_request *request)
 
 int listen_socket_open(struct listen_socket *socket, const struct listen_request *request)
 {
-    int fd = request->path                     ? bind_path(request)
-             : request->host && *request->host ? bind_inet(request->host, request)
-                                               : bind_every_interface(request);
+    struct inet_binding binding = {
+        .udp = request->udp,
+        .ipv6_only = request->ipv6_only,
+        .reuse_address = !request->udp || request->reuse_address,
+    };
+    int fd = request->path ? bind_path(request)
+                           : inet_socket_bind(request->host, request->port, binding);
     if (fd < 0)
         return fd;
     if (!request->udp && listen(fd, SOMAXCONN) < 0) {
@@ -211,13 +182,14 @@ bool listen_socket_restore(struct listen_socket *socket, const json_t *saved)
 
 int listen_socket_free_port(void)
 {
-    AUTO_CLOSE int fd = bind_every_interface(&(struct listen_request){0});
+    AUTO_CLOSE int fd = inet_socket_bind(NULL, 0, (struct inet_binding){.reuse_address = true});
     return fd >= 0 ? ntohs(address_of(fd).v4.sin_port) : -1;
 }
 
 bool listen_socket_connected_pair(int ends[2])
 {
-    AUTO_CLOSE int listener = bind_inet("127.0.0.1", &(struct listen_request){0});
+    AUTO_CLOSE int listener =
+        inet_socket_bind("127.0.0.1", 0, (struct inet_binding){.reuse_address = true});
     if (listener < 0 || listen(listener, 1) < 0)
         return false;
     union address address = address_of(listener);

@@ -56,7 +56,7 @@ JSON
     rpc kill '{"keep_list":true}'
     rm order
     background pmd --service
-    wait_until has_lines order 3
+    wait_until has_at_least order 3
     order_is 'db ready,migrated,web ready'
 }
 

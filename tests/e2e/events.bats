@@ -49,7 +49,7 @@ quit_with() {
     assert_equal "$(jq -r '"\(.name) \(.event) \(.exit_code)"' seen | paste -sd,)" \
         'a exit 7,a start null,a online null'
     crash_daemon
-    wait_until has_lines notices 2
+    wait_until has_at_least notices 2
     pm delete a
     wait_until grep -q '"delete"' seen
 }

@@ -110,7 +110,7 @@ SH
 @test "failures that are not in a row do not count, and checks end with the app" {
     echo "echo >>runs; [ \$((\$(wc -l <runs) % 2)) = 1 ]" >check.sh
     start_web '{script: "sleep 600"}' '{command: "sh check.sh"}'
-    wait_until has_lines runs 7
+    wait_until has_at_least runs 7
     field_is web restarts 0
     pm stop web
     field_is web health null

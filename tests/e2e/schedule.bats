@@ -11,7 +11,7 @@ JSON
     wait_until history_has server cron
     crash_daemon
     runs=$(wc -l <runs)
-    wait_until has_lines runs $((runs + 1))
+    wait_until has_at_least runs $((runs + 1))
 }
 
 @test "a scheduled job waits for its time" {
@@ -27,13 +27,13 @@ JSON
  {"name": "failing", "script": "date +%s >>failing; exit 1", "schedule": "* * * * * *"},
  {"name": "clock", "script": "echo >>ticks", "schedule": "* * * * * *"}]
 JSON
-    wait_until has_lines slow 3
+    wait_until has_at_least slow 3
     assert_equal "$(head -3 slow | xargs)" 'begin end begin'
     pm stop slow failing
-    has_lines failing 2
+    has_at_least failing 2
     assert_equal "$(uniq -d failing)" ''
     before=$(cat slow failing)
     crash_daemon
-    wait_until has_lines ticks $(($(wc -l <ticks) + 2))
+    wait_until has_at_least ticks $(($(wc -l <ticks) + 2))
     assert_equal "$(cat slow failing)" "$before"
 }

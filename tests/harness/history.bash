@@ -22,8 +22,8 @@ replaced() {
     not alive "$2" && ! instance_field "$1" pid | grep -qx "$2" && field_is "$1" status online
 }
 
-# has_lines FILE COUNT: at least that many.
-has_lines() {
+# has_at_least FILE LINES
+has_at_least() {
     [[ -e $1 ]] && (($(wc -l <"$1") >= $2))
 }
 

@@ -98,6 +98,9 @@ static void each_form_ignores_one_path_and_keeps_another(UNUSED void **state)
         {"^tmp", "tmp1/a", "a/tmp"},
         {"(?:logs|uploads)", "a/uploads/b", "a/b.js"},
         {"dump-\\d+", "dump-12", "dump-d"},
+        {"v[\\d]$", "v1", "vd"},
+        {"^((a{999}){999}){999}", "b~", "a"},
+        {"^a++++++++++++++++++++++++++++++", "b~", "a"},
         {"broken\\(", "broken(", "broken"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -57,7 +57,8 @@ static void conditions_follow_their_precedence(UNUSED void **state)
 
 static void new_contents_with_an_old_date_get_a_new_tag(UNUSED void **state)
 {
-    struct validators before = validators_of(&(struct stat){.st_mtim = {10, 0}, .st_ctim = {20, 0}});
+    struct validators before =
+        validators_of(&(struct stat){.st_mtim = {10, 0}, .st_ctim = {20, 0}});
     struct validators after = validators_of(&(struct stat){.st_mtim = {10, 0}, .st_ctim = {20, 1}});
     assert_string_equal(before.last_modified, DATE);
     assert_string_not_equal(before.etag, after.etag);

@@ -3,11 +3,10 @@
 #include "src/base/text.h"
 #include "src/os/clock.h"
 #include "src/os/file.h"
+#include "src/os/inet_socket.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <netdb.h>
-#include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -34,44 +33,13 @@ struct exchange {
     bool has_headers;
 };
 
-static int bind_first(const struct addrinfo *choices, bool shared)
-{
-    for (const struct addrinfo *choice = choices; choice; choice = choice->ai_next) {
-        int fd = socket(choice->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-        if (fd < 0)
-            continue;
-        setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-        setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &(int){shared}, sizeof(int));
-        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
-        if (bind(fd, choice->ai_addr, choice->ai_addrlen) == 0)
-            return fd;
-        fd_close(&fd);
-        if (errno != EADDRNOTAVAIL)
-            break;
-    }
-    return -1;
-}
-
-static int bind_host(const char *host, int port, bool shared)
-{
-    AUTO_FREE char *service = xasprintf("%d", port);
-    struct addrinfo *choices;
-    if (getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &choices)) {
-        errno = EADDRNOTAVAIL;
-        return -1;
-    }
-    int fd = bind_first(choices, shared);
-    freeaddrinfo(choices);
-    return fd;
-}
-
 static int bind_address(const struct endpoint *address, bool shared)
 {
-    if (*address->host)
-        return bind_host(address->host, address->port, shared);
-    int fd = bind_host("::", address->port, shared);
-    bool lacks_ipv6 = fd < 0 && (errno == EAFNOSUPPORT || errno == EADDRNOTAVAIL);
-    return lacks_ipv6 ? bind_host("0.0.0.0", address->port, shared) : fd;
+    struct inet_binding binding = {.reuse_address = true, .reuse_port = shared};
+    int fd = inet_socket_bind(address->host, address->port, binding);
+    if (fd < 0)
+        errno = -fd;
+    return fd < 0 ? -1 : fd;
 }
 
 int http_listen(const struct endpoint *address, bool shared, struct error *error)

@@ -1,11 +1,10 @@
 #include "daemon/io/watch/ignore.h"
 
 #include "daemon/io/watch/glob.h"
-#include "src/base/buf.h"
+#include "src/base/js_regex.h"
 #include "src/base/text.h"
 #include "src/os/path.h"
 
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
@@ -51,11 +50,10 @@ static bool looks_like_regex(const char *text)
            (strchr(text, '|') && !is_extended_glob);
 }
 
-/* From JavaScript's dialect to POSIX's, as far as ignore lists go. */
 static void add_regex(struct ignore *ignore, const char *text)
 {
     const char *end = text + strlen(text);
-    int flags = REG_EXTENDED | REG_NOSUB;
+    int flags = 0;
     if (*text == '/' && text_ends_with(text + 1, "/i")) {
         flags |= REG_ICASE;
         end--;
@@ -65,23 +63,9 @@ static void add_regex(struct ignore *ignore, const char *text)
         text += *text == '/';
         end--;
     }
-    AUTO_BUF struct buf posix = {0};
-    for (; text < end; text++) {
-        if (text_starts_with(text, "(?:")) {
-            buf_add_char(&posix, '(');
-            text += 2;
-        } else if (text_starts_with(text, "\\d")) {
-            buf_add_str(&posix, "[0-9]");
-            text++;
-        } else {
-            bool is_escape = *text == '\\' && text + 1 < end;
-            buf_add(&posix, text, 1 + is_escape);
-            text += is_escape;
-        }
-    }
     struct rule *rule = xcalloc(1, sizeof *rule);
     rule->kind = RULE_REGEX;
-    if (regcomp(&rule->regex, buf_str(&posix), flags) == 0)
+    if (js_regex_compile(&rule->regex, text, end - text, flags))
         LL_PREPEND(ignore->rules, rule);
     else
         free(rule);
