@@ -53,11 +53,15 @@ class Manager:
         shutil.rmtree(self.folder)
 
     def spawn(self, *command):
-        """Starts a command in the background, with its output discarded."""
+        """Starts a command in the background, with its output discarded.
+
+        It gets a session of its own, as a daemon does: the kernel may share the CPU out by session.
+        """
         with open(self.folder / "stderr", "w") as errors:
             child = subprocess.Popen(
                 list(map(str, command)),
                 cwd=self.folder,
+                start_new_session=True,
                 env=self.env,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,

@@ -30,14 +30,13 @@ listen relay
     timeout client 60s
     timeout server 60s
 """
-        # A session each, as under pm: the kernel may share the CPU out by session.
         pids = []
         for backend in (web.free_port(), web.free_port()):
-            pids.append(self.spawn("setsid", "env", f"PORT={backend}", SERVER).pid)
+            pids.append(self.spawn("env", f"PORT={backend}", SERVER).pid)
             wait_for_port(backend)
             config += f"    server s{backend} 127.0.0.1:{backend}\n"
         (self.folder / "haproxy.cfg").write_text(config)
-        self.spawn("setsid", "haproxy", "-n", 1000, "-f", "haproxy.cfg")
+        self.spawn("haproxy", "-n", 1000, "-f", "haproxy.cfg")
         wait_for_port(port)
         return pids
 
