@@ -18,6 +18,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -106,6 +107,10 @@ static void reset_signals(void)
     for (int number = 1; number < NSIG; number++)
         signal(number,
                number == SIGPIPE || number == SIGHUP || number == SIGXFSZ ? SIG_IGN : SIG_DFL);
+    /* posix_spawn() leaves the C library's own signals ignored, and signal() refuses those. */
+    static const long default_action[8];
+    for (int number = __SIGRTMIN; number < SIGRTMIN; number++)
+        syscall(SYS_rt_sigaction, number, default_action, NULL, NSIG / 8);
 }
 
 static void take_home(const struct invocation *call)

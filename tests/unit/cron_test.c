@@ -8,6 +8,9 @@
 #define BERLIN "CET-1CEST,M3.5.0,M10.5.0/3"
 #define LORD_HOWE "<+1030>-10:30<+11>-11,M10.1.0,M4.1.0"
 
+/* Each case names its own strftime() format. */
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+
 /* `from` is in UTC. `expected` has the next runs in local time, each followed by a space. */
 static void check_runs(const char *zone, const char *expression, const char *from,
                        const char *format, const char *expected)

@@ -22,7 +22,8 @@ static void assert_survives(const char *bytes)
 static void any_bytes_come_back_as_they_were(UNUSED void **state)
 {
     static const char *const hard[] = {
-        "", "\"\\\n\t\x1b", "caf\xc3\xa9", "caf\xe9", "\xed\xa0\x80", "\xc0\x80", "\xf4\x8f\xbf\xa9",
+        "",         "\"\\\n\t\x1b",     "caf\xc3\xa9", "caf\xe9", "\xed\xa0\x80",
+        "\xc0\x80", "\xf4\x8f\xbf\xa9",
     };
     for (size_t i = 0; i < COUNT_OF(hard); i++)
         assert_survives(hard[i]);

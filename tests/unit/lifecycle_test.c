@@ -261,7 +261,7 @@ static void random_events_keep_the_invariants_and_a_stop_always_ends(UNUSED void
     for (int round = 0; round < 5000; round++) {
         reset(NULL);
         policy = (struct policy){
-            pick(4) > 0, pick(2000), pick(4) - 1, pick(2) * 500L, pick(2) * 50L, !pick(3),
+            pick(4) > 0, pick(2000), pick(4) - 1, pick(2) * 500L, pick(2) * 50L,  !pick(3),
             !pick(3),    !pick(3),   pick(3000),  !pick(3),       pick(2) * 900L, pick(2000),
         };
         for (int i = 0; i < 80; i++) {

@@ -9,8 +9,8 @@
 #define COMMIT "{}\n"
 
 /* Version 1 as it is on users' disks: this text must always open. */
-static const char version_1[] = HEADER ENV APP("web", "a.js") APP("old", "b.js") COMMIT
-    APP("web", "c.js") "{\"key\":\"app:old\",\"gone\":true}\n" COMMIT;
+static const char version_1[] = HEADER ENV APP("web", "a.js") APP("old", "b.js")
+    COMMIT APP("web", "c.js") "{\"key\":\"app:old\",\"gone\":true}\n" COMMIT;
 
 static struct error problem;
 
@@ -57,7 +57,8 @@ static void a_damaged_line_costs_only_its_own_app(UNUSED void **state)
 
 static void a_later_version_is_not_guessed_at(UNUSED void **state)
 {
-    static const char text[] = "{\"format\":\"pm-list\",\"version\":2}\n" ENV APP("web", "a") COMMIT;
+    static const char text[] =
+        "{\"format\":\"pm-list\",\"version\":2}\n" ENV APP("web", "a") COMMIT;
     AUTO_FREE char *apps = summarize(text, sizeof text - 1);
     assert_string_equal(apps, "");
     assert_non_null(strstr(problem.text, "version 2"));
