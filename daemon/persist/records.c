@@ -130,7 +130,7 @@ bool records_read(struct records *records, const struct buf *text, enum record_f
     const char *at = buf_str(text), *end = memchr(at, '\n', text->length);
     json_auto_t *header = end ? parse(at, end - at) : NULL;
     int64_t version = json_get_int(header, "version", 0);
-    if (!text_equal(json_get_str(header, "format"), formats[file]) || version < 1)
+    if (!end || !text_equal(json_get_str(header, "format"), formats[file]) || version < 1)
         return fail(error, "its first line is not that of a %s file", formats[file]);
     if (version > RECORDS_VERSION)
         return fail(error, "it has format version %" PRId64 ", and this pm reads up to %d", version,

@@ -5,7 +5,7 @@
 
 #include <sys/param.h>
 
-/* The kernel has no event for this, so poll: often at first, and less as the wait drags on. */
+/* The kernel has no event for this, so poll: often at first, and less for long waits or many. */
 #define POLL_MIN_MS 10
 #define POLL_MAX_MS 500
 
@@ -48,7 +48,8 @@ static bool poll_some(UNUSED void *data)
     watched.in_round = false;
     watched.keys.count = watched.kept;
     int64_t now = clock_steady_ms();
-    int64_t delay = MIN(POLL_MIN_MS + (now - watched.youngest) / 20, POLL_MAX_MS);
+    int64_t delay =
+        MIN(POLL_MIN_MS + (now - watched.youngest) / 20 + (int64_t)watched.kept / 5, POLL_MAX_MS);
     if (watched.kept > 0)
         timer_set(&watched.timer, now + delay, begin_round, NULL);
     else
