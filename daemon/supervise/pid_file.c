@@ -16,6 +16,9 @@
 
 #define SUFFIX ".pid"
 
+static struct intlist unwritten; /* instance keys */
+static struct strlist unremoved;
+
 char *pid_file_path(const struct app_config *config, int id)
 {
     if (!config->pid_file) {
@@ -35,9 +38,10 @@ static char *path_if_kept(const struct instance *instance)
     return kept ? pid_file_path(config, instance->id) : NULL;
 }
 
-void pid_file_write(struct instance *instance)
+static void write_file(const struct instance *instance)
 {
-    AUTO_FREE char *path = path_if_kept(instance);
+    bool running = instance && instance->process && instance->process->tree.pid > 0;
+    AUTO_FREE char *path = running ? path_if_kept(instance) : NULL;
     if (!path)
         return;
     char digits[16];
@@ -50,13 +54,41 @@ void pid_file_write(struct instance *instance)
                    trusted_strerror(errno));
 }
 
-void pid_file_remove(const struct instance *instance)
+static void remove_file(const char *path)
 {
-    AUTO_FREE char *path = path_if_kept(instance);
-    AUTO_CLOSE int folder = path ? trusted_open_parent(path) : -1;
+    AUTO_CLOSE int folder = trusted_open_parent(path);
     struct stat status;
     /* Not a device: people write /dev/null for "no pid file". */
     if (folder >= 0 && fstatat(folder, path_name(path), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
         S_ISREG(status.st_mode))
         unlinkat(folder, path_name(path), 0);
+}
+
+void pid_file_write_soon(const struct instance *instance)
+{
+    intlist_add(&unwritten, instance->key);
+}
+
+void pid_file_remove_soon(const struct instance *instance)
+{
+    char *path = path_if_kept(instance);
+    if (path)
+        strlist_add_owned(&unremoved, path);
+}
+
+bool pid_files_catch_up(void)
+{
+    /* Removals first: the same path may be due to be written again. */
+    while (unremoved.count > 0 || unwritten.count > 0) {
+        AUTO_FREE char *path = unremoved.count > 0 ? unremoved.items[--unremoved.count] : NULL;
+        if (path)
+            remove_file(path);
+        else
+            write_file(instance_by_key(unwritten.items[--unwritten.count]));
+        if (chore_slice_is_over())
+            return false;
+    }
+    strlist_free(&unremoved);
+    intlist_free(&unwritten);
+    return true;
 }

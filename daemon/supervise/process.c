@@ -113,6 +113,8 @@ static void begin_watching(struct instance *instance)
     if (instance->life.run.main_alive)
         instance_index_pid(instance);
     instance->process->cpu.at = instance->life.run.started_at;
+    if (instance->life.phase == PHASE_STARTING)
+        pid_file_write_soon(instance);
     readiness_watch(instance);
     health_begin(instance);
 }
@@ -137,7 +139,6 @@ static bool execute(struct instance *instance, const struct launch *launch, json
     instance->process->tree.main_alive = true;
     ports_begin(&instance->process->ports);
     begin_watching(instance);
-    pid_file_write(instance);
     event_emit(instance->app, instance, "start", "started");
     return true;
 }
@@ -202,7 +203,7 @@ void process_end(struct instance *instance)
     health_end(instance);
     instance_unindex_pid(instance);
     if (process->tree.pid > 0)
-        pid_file_remove(instance);
+        pid_file_remove_soon(instance);
     cgroup_remove(process->tree.mark);
     if (process->worker)
         worker_leave(process->worker);

@@ -107,11 +107,11 @@ static void promote(struct instance *primary)
     app_mark_unsaved(app);
 
     if (primary->process)
-        pid_file_remove(primary);
+        pid_file_remove_soon(primary);
     instance_set_role(successor, ROLE_RETIRING);
     instance_set_role(primary, ROLE_RETIRING);
     instance_set_role(successor, ROLE_PRIMARY);
-    pid_file_write(successor);
+    pid_file_write_soon(successor);
     instance_command(primary, EVENT_REMOVE, "replaced by a reload");
 }
 

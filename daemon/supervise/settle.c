@@ -6,6 +6,7 @@
 #include "daemon/supervise/gates.h"
 #include "daemon/supervise/gateway.h"
 #include "daemon/supervise/operation.h"
+#include "daemon/supervise/pid_file.h"
 #include "daemon/supervise/reload.h"
 #include "daemon/supervise/routing.h"
 #include "daemon/supervise/triggers.h"
@@ -109,7 +110,7 @@ static bool settle(UNUSED void *data)
             break;
     }
     supervisor.hooks->commit();
-    scheduled = unsettled || has_actions();
+    scheduled = has_actions() || !pid_files_catch_up() || unsettled;
     if (scheduled)
         return false;
     supervisor.hooks->settled();
