@@ -5,12 +5,35 @@
 #include "cli/versions.h"
 #include "cli/view/pm2_shape.h"
 
+/* Each comes as its changes from the one before. */
+static void complete_environments(const json_t *instances)
+{
+    json_t *last = NULL, *value;
+    const char *name;
+    for (size_t i = 0; i < json_array_size(instances); i++) {
+        json_t *instance = json_array_get(instances, i),
+               *changes = json_object_get(instance, "env");
+        if (!changes)
+            continue;
+        json_t *whole = last ? json_copy(last) : json_object();
+        json_object_foreach (changes, name, value) {
+            if (json_is_null(value))
+                json_object_del(whole, name);
+            else
+                json_put(whole, name, json_incref(value));
+        }
+        json_put(instance, "env", whole);
+        last = whole;
+    }
+}
+
 static json_t *fetch_processes(const struct invocation *call)
 {
     json_t *params = session_targets(call, 0);
     json_put_bool(params, "detail", true);
-    json_put_bool(params, "env", true);
+    json_put_bool(params, "env_changes", true);
     json_auto_t *instances = session_call(call, "list", params);
+    complete_environments(instances);
     if (!session_host(call))
         versions_add(instances);
     json_t *processes = instances ? json_array() : NULL;

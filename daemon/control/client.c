@@ -4,6 +4,7 @@
 #include "daemon/io/loop.h"
 #include "daemon/io/memory.h"
 #include "daemon/keeper/descriptors.h"
+#include "src/os/clock.h"
 #include "src/os/file.h"
 
 #include <errno.h>
@@ -20,6 +21,7 @@
 #define BEHIND_BYTES ((size_t)1024 * 1024)
 /* For what all clients together have left unfinished or unread. */
 #define BUFFERED_MAX ((size_t)64 * 1024 * 1024)
+#define READING_MS 1000
 
 struct client {
     int fd;
@@ -29,7 +31,8 @@ struct client {
     struct poller *poller;
     struct buf input, output;
     size_t input_taken, input_scanned, output_sent;
-    size_t counted; /* its share of `buffered` */
+    int64_t read_at; /* when it last took some of its output */
+    size_t counted;  /* its share of `buffered` */
     struct client *prev, *next;
 };
 
@@ -92,6 +95,7 @@ static void flush(struct client *client)
         if (size < 0 && errno == EAGAIN)
             return;
         client->output_sent += size;
+        client->read_at = clock_steady_ms();
     }
     buf_free(output);
     client->output_sent = 0;
@@ -197,13 +201,16 @@ static bool wants_input(const struct client *client)
     return !client->sent_all && can_take_requests(client) && !has_unscanned_input(client);
 }
 
-/* The idlest of those that hold memory goes first. One large reply is allowed whatever its size. */
+/* The idlest of those that hold memory goes first. One that is reading a large reply may finish. */
 static void stay_within_budget(const struct client *active)
 {
+    int64_t now = clock_steady_ms();
     struct client *client, *next;
-    DL_FOREACH_SAFE (clients, client, next)
-        if (buffered > BUFFERED_MAX && client != active && client->counted > 0)
+    DL_FOREACH_SAFE (clients, client, next) {
+        bool reading = client->output.length > 0 && now - client->read_at < READING_MS;
+        if (buffered > BUFFERED_MAX && client != active && client->counted > 0 && !reading)
             client_disconnect(client);
+    }
 }
 
 static bool has_hung_up(int fd)

@@ -9,7 +9,6 @@
 #include "daemon/supervise/pid_file.h"
 #include "daemon/supervise/process.h"
 #include "daemon/supervise/triggers.h"
-#include "daemon/supervise/variables.h"
 #include "src/base/json_member.h"
 #include "src/os/clock.h"
 
@@ -160,10 +159,7 @@ void instance_view_write(struct buf *out, const struct instance *instance, const
         member_bool(out, "watching", true);
     if (view->detail)
         write_detail(out, instance);
-    if (view->env) {
-        json_auto_t *environment = variables_of(instance);
-        member_json(out, "env", environment);
-    }
+    member_json(out, "env", view->env);
     if (view->events)
         write_events(out, instance, view->events);
     buf_add_char(out, '}');

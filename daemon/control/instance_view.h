@@ -9,9 +9,9 @@
 struct view {
     bool usage;
     bool detail;
-    bool env;
     int64_t memory; /* with `usage`, like the next */
     int64_t cpu_ms;
+    const json_t *env;    /* or NULL */
     const json_t *events; /* of the whole app, or NULL */
 };
 

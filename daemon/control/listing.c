@@ -5,6 +5,7 @@
 #include "daemon/io/channel.h"
 #include "daemon/supervise/events.h"
 #include "daemon/supervise/process.h"
+#include "daemon/supervise/variables.h"
 #include "src/base/text.h"
 #include "src/os/clock.h"
 
@@ -18,6 +19,9 @@ struct listing {
     struct call *call;
     struct view view;
     bool with_events;
+    bool with_env;
+    bool env_changes;
+    json_t *last_env;
     struct intlist ids;
     struct row *rows;
     size_t next;
@@ -41,6 +45,25 @@ static void measure(struct listing *listing, struct row *row, struct process *pr
         listing->measure_again_at = now + CPU_METER_WINDOW_MS;
 }
 
+/* A thousand instances have nearly the same environment, so a client can ask only for changes. */
+static json_t *environment_to_show(struct listing *listing, const struct instance *instance)
+{
+    json_t *environment = variables_of(instance), *value;
+    if (!listing->env_changes || !environment)
+        return environment;
+    json_auto_t *last = listing->last_env;
+    json_t *changes = json_object();
+    const char *name;
+    json_object_foreach (last, name, value)
+        if (!json_object_get(environment, name))
+            json_put(changes, name, json_null());
+    json_object_foreach (environment, name, value)
+        if (!json_equal(value, json_object_get(last, name)))
+            json_put(changes, name, json_incref(value));
+    listing->last_env = environment;
+    return changes;
+}
+
 static void write_row(struct listing *listing, struct row *row, const struct instance *instance)
 {
     if (row->measure_again && instance->process)
@@ -51,6 +74,8 @@ static void write_row(struct listing *listing, struct row *row, const struct ins
         listing->view.events = listing->events = events_read(instance->app->name);
         listing->events_of = xstrdup(instance->app->name);
     }
+    json_auto_t *env = listing->with_env ? environment_to_show(listing, instance) : NULL;
+    listing->view.env = env;
     listing->view.memory = row->memory;
     listing->view.cpu_ms = row->cpu_ms;
     if (listing->written++ > 0)
@@ -76,6 +101,7 @@ static bool write_rows(void *data)
     intlist_free(&listing->probed);
     json_decref(listing->events);
     free(listing->events_of);
+    json_decref(listing->last_env);
     free(listing->rows);
     free(listing);
     return true;
@@ -158,10 +184,11 @@ static void list(struct call *call, bool describing)
     struct listing *listing = xcalloc(1, sizeof *listing);
     listing->call = call;
     listing->with_events = describing;
+    listing->env_changes = json_get_bool(call->params, "env_changes", false);
+    listing->with_env = listing->env_changes || json_get_bool(call->params, "env", false);
     listing->view = (struct view){
         .usage = json_get_bool(call->params, "usage", true),
         .detail = describing || json_get_bool(call->params, "detail", false),
-        .env = json_get_bool(call->params, "env", false),
     };
     rpc_begin_result(&listing->out, call->id);
     buf_add_char(&listing->out, '[');

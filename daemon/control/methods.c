@@ -111,6 +111,7 @@ static const struct parameter parameters[] = {
     FLAG("ignore_missing"),
     FLAG("usage"),
     FLAG("detail"),
+    FLAG("env_changes"),
     FLAG("dry_run"),
     FLAG("force"),
     FLAG("keep_list"),

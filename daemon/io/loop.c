@@ -138,20 +138,29 @@ void loop_on_signal(int signal, void (*received)(void))
     sigprocmask(SIG_UNBLOCK, &set, NULL);
 }
 
+/* Each gets a step in every turn, if only a short one, and they take turns at being first. */
 static void run_chores(UNUSED uv_idle_t *handle)
 {
     slice_ends = clock_steady_us() + SLICE_US;
-    do {
-        struct chore *chore = chores;
+    struct chore *chore;
+    int owed;
+    DL_COUNT(chores, chore, owed);
+    for (; chores && (owed > 0 || !chore_slice_is_over()); owed--) {
+        chore = chores;
         DL_DELETE(chores, chore);
         if (chore->step(chore->data)) {
             free(chore);
             continue;
         }
         DL_APPEND(chores, chore);
-    } while (chores && !chore_slice_is_over());
-    if (!chores)
+    }
+    if (!chores) {
         uv_idle_stop(&chore_runner);
+        return;
+    }
+    chore = chores;
+    DL_DELETE(chores, chore);
+    DL_APPEND(chores, chore);
 }
 
 void chore_add(chore_fn *step, void *data)

@@ -22,7 +22,7 @@ struct pidfd_exit_info {
 #define PIDFD_ASK_INFO _IOWR(0xFF, 11, struct pidfd_exit_info)
 #define PIDFD_HAS_EXIT (1U << 3)
 
-#define EXITS_PER_TURN 64
+#define EXITS_PER_TURN 16
 
 struct stranger {
     pid_t pid;
@@ -32,7 +32,7 @@ struct stranger {
 
 static exit_fn *on_exit_found;
 static struct poller *keeper_reports;
-static struct timer *more_children;
+static bool collecting;
 
 static void report(pid_t pid, int status, bool own_child)
 {
@@ -40,21 +40,30 @@ static void report(pid_t pid, int status, bool own_child)
     on_exit_found(pid, status, own_child);
 }
 
-static void collect_children(UNUSED void *data)
+/* False if there was none. */
+static bool collect_child(void)
 {
-    for (int count = 0; count < EXITS_PER_TURN; count++) {
-        siginfo_t child = {0};
-        if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0 || child.si_pid == 0)
-            return;
-        report(child.si_pid, exit_report_status(&child), true);
-        waitpid(child.si_pid, NULL, 0);
-    }
-    timer_set(&more_children, 1, collect_children, NULL);
+    siginfo_t child = {0};
+    if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) < 0 || child.si_pid == 0)
+        return false;
+    report(child.si_pid, exit_report_status(&child), true);
+    waitpid(child.si_pid, NULL, 0);
+    return true;
+}
+
+static bool collect_children(UNUSED void *data)
+{
+    while ((collecting = collect_child()))
+        if (chore_slice_is_over())
+            return false;
+    return true;
 }
 
 static void on_child_signal(void)
 {
-    collect_children(NULL);
+    if (!collecting)
+        chore_add(collect_children, NULL);
+    collecting = true;
 }
 
 static void collect_from_keeper(UNUSED void *data, UNUSED int events)
@@ -79,7 +88,6 @@ void reaper_collect(void)
 {
     for (char byte; recv(FD_EXITS_RECEIVE, &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0;)
         collect_from_keeper(NULL, 0);
-    collect_children(NULL);
 }
 
 /* /proc has the status until its parent reaps it, and on Linux 6.15 the pidfd has it afterwards. */

@@ -14,7 +14,7 @@
 typedef void exit_fn(pid_t pid, int status, bool own_child);
 
 void reaper_init(exit_fn *exited);
-/* Reports what has ended so far. */
+/* Reports, now, the exits that the keeper has passed on. */
 void reaper_collect(void);
 
 /* Also reports a process that neither the daemon nor the keeper is the parent of. */

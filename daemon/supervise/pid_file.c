@@ -2,7 +2,9 @@
 
 #include "daemon/io/log/log.h"
 #include "daemon/supervise/events.h"
+#include "daemon/supervise/settle.h"
 #include "src/base/text.h"
+#include "src/os/clock.h"
 #include "src/os/file.h"
 #include "src/os/home.h"
 #include "src/os/path.h"
@@ -15,9 +17,11 @@
 #include <unistd.h>
 
 #define SUFFIX ".pid"
+#define PAUSE_MS 3
 
 static struct intlist unwritten; /* instance keys */
 static struct strlist unremoved;
+static struct timer *pause_timer;
 
 char *pid_file_path(const struct app_config *config, int id)
 {
@@ -64,8 +68,16 @@ static void remove_file(const char *path)
         unlinkat(folder, path_name(path), 0);
 }
 
+static void end_pause(UNUSED void *data)
+{
+    settle_soon();
+}
+
 void pid_file_write_soon(const struct instance *instance)
 {
+    /* After a crash nobody waits for the file, and the replacement may be waiting for this CPU. */
+    if (!instance->app->waiters && !pause_timer)
+        timer_set(&pause_timer, clock_steady_ms() + PAUSE_MS, end_pause, NULL);
     intlist_add(&unwritten, instance->key);
 }
 
@@ -78,6 +90,8 @@ void pid_file_remove_soon(const struct instance *instance)
 
 bool pid_files_catch_up(void)
 {
+    if (pause_timer && !supervisor.shutting_down)
+        return true;
     /* Removals first: the same path may be due to be written again. */
     while (unremoved.count > 0 || unwritten.count > 0) {
         AUTO_FREE char *path = unremoved.count > 0 ? unremoved.items[--unremoved.count] : NULL;

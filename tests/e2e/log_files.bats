@@ -45,6 +45,8 @@ dropped_some() {
     start_sh app 'head -c 60000000 /dev/zero; touch finished' --time -o out --log-max-size 2M \
         --log-retain 2
     wait_until test -e finished
+    # Stopped first, or else cat would follow the files as they rotate.
+    pm stop app
     (($(cat out* | wc -c) < 12000000))
     sanitized || (($(daemon_status VmHWM) < 12000))
 }

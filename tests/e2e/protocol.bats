@@ -28,6 +28,13 @@ peak_kib() {
     rpc list | jq -e '.result | length == 1 and .[0].name == "sleep" and .[0].memory > 0'
 }
 
+@test "each instance's environment is its own, though it travels as changes" {
+    ONLY_ONE=1 BOTH=one pm start 'sleep 1000' --name one --no-wait
+    BOTH=two pm start 'sleep 1000' --name two --no-wait
+    rpc list '{"env_changes":true}' | jq -e '.result[1].env | has("ONLY_ONE") and (has("PATH") | not)'
+    assert_equal "$(pm jlist | jq -S 'map(.pm2_env.env)')" "$(rpc list '{"env":true}' | jq -S '.result | map(.env)')"
+}
+
 @test "the manual lists every method" {
     methods=$(sed -n 's/^ *{"\([a-z_]*\)", method_.*/\1/p' "$PM_SOURCE/daemon/control/methods.c" | sort)
     documented=$(sed -n 's/^\.It Cm \([a-z_]*\).*/\1/p' "$PM_SOURCE/man/pm-protocol.7" | sort -u)

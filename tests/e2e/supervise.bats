@@ -25,7 +25,10 @@ pid_changed() {
     wait_until pid_changed nap "$old"
     field_is nap restarts 1
     field_is nap exit_signal SIGSEGV
-    assert_equal "$(<"$(instance_field nap pid_file)")" "$(instance_field nap pid)"
+    file=$(instance_field nap pid_file)
+    wait_until grep -qsx "$(instance_field nap pid)" "$file"
+    pm stop nap
+    wait_until test ! -e "$file"
 }
 
 @test "a crash at boot exits 1 with the last error lines, and keeps trying" {

@@ -225,7 +225,8 @@ void log_sinks_reopen(void)
     for (struct log_sink *sink = sinks; sink; sink = sink->hh.next) {
         AUTO_CLOSE UNUSED int old_device = sink->fd;
         sink->fd = -1;
-        if (sink->writers > 0)
+        /* A file that is there is opened by its next output. */
+        if (sink->writers > 0 && (sink->device || access(sink->path, F_OK) < 0))
             log_sink_prepare(sink);
     }
     close_files();
