@@ -66,11 +66,14 @@ int64_t descriptors_raise_limit(void)
     int64_t original = (int64_t)limit.rlim_cur;
     limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, LIMIT_CAP));
     setrlimit(RLIMIT_NOFILE, &limit);
-    /* Growing a shared table waits for an RCU grace period, some 20 ms. So grow it beforehand. */
+    return original;
+}
+
+void descriptors_make_room(void)
+{
     int high = fcntl(FD_NULL, F_DUPFD_CLOEXEC, MIN(TABLE_PRESIZE, descriptors_limit() - 1));
     if (high >= 0)
         close(high);
-    return original;
 }
 
 void descriptors_keep_across_exec(bool keep)

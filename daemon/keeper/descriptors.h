@@ -37,6 +37,8 @@ bool descriptors_install(int fd, enum fixed_fd number);
 /* Raises the limit, and returns the soft limit that was in force. */
 int64_t descriptors_raise_limit(void);
 int descriptors_limit(void);
+/* Grows the table before it is shared: afterwards each doubling would take some 15 ms. */
+void descriptors_make_room(void);
 /* Whether a new descriptor, the lowest that was free, is among the last few: those are for clients.
  */
 bool descriptors_scarce(int fd);

@@ -106,6 +106,7 @@ static void start_daemon(int (*daemon_main)(const struct charter *))
     keeper.mailbox->answered = true;
     keeper.mailbox->upgrade = false;
     keeper.started_at = clock_steady_ms();
+    descriptors_make_room();
     keeper.daemon = (pid_t)syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0);
     if (keeper.daemon == 0) {
         set_name("pmd");
