@@ -1,6 +1,7 @@
 /* pmd's command line, and what must be done once, before there is a keeper. */
 #include "daemon/control/update.h"
 #include "daemon/daemon.h"
+#include "daemon/io/log/daemon_log.h"
 #include "daemon/keeper/descriptors.h"
 #include "daemon/keeper/home_lock.h"
 #include "daemon/keeper/service_manager.h"
@@ -166,7 +167,7 @@ int main(int argc, char **argv)
         detach();
     if (call.charter.supervisor == SUPERVISOR_SERVICE)
         service_manager_connect();
-    int code = keeper_run(&call.charter, daemon_main);
+    int code = keeper_run(&call.charter, daemon_main, daemon_log);
     home_lock_release();
     return code;
 }

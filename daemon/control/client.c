@@ -1,9 +1,9 @@
 #include "daemon/control/client.h"
 
 #include "daemon/control/call.h"
-#include "daemon/io/loop.h"
-#include "daemon/io/memory.h"
 #include "daemon/keeper/descriptors.h"
+#include "daemon/loop/loop.h"
+#include "daemon/loop/memory.h"
 #include "src/os/clock.h"
 #include "src/os/file.h"
 

@@ -1,6 +1,6 @@
 #include "daemon/io/channel.h"
 
-#include "daemon/io/loop.h"
+#include "daemon/loop/loop.h"
 #include "src/base/text.h"
 #include "src/os/clock.h"
 
@@ -144,11 +144,6 @@ void channel_close(struct channel *channel)
     close(channel->fd);
     buf_free(&channel->partial);
     free(channel);
-}
-
-int channel_fd(const struct channel *channel)
-{
-    return channel->fd;
 }
 
 bool channel_send(struct channel *channel, const char *line, int fd)

@@ -28,7 +28,6 @@ struct channel *channel_open(int fd, bool preloaded, const struct channel_hooks 
 /* Deals with what has arrived, without waiting for the loop. */
 void channel_catch_up(struct channel *channel);
 void channel_close(struct channel *channel);
-int channel_fd(const struct channel *channel);
 
 /* One whole message with its newline, and `fd` attached unless it is -1; or false and nothing. */
 bool channel_send(struct channel *channel, const char *line, int fd);

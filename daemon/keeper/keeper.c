@@ -1,6 +1,5 @@
 #include "daemon/keeper/keeper.h"
 
-#include "daemon/io/log/daemon_log.h"
 #include "daemon/keeper/descriptors.h"
 #include "daemon/keeper/service_manager.h"
 #include "src/base/strlist.h"
@@ -44,6 +43,7 @@ struct mailbox {
 
 static struct {
     struct charter charter;
+    keeper_log_fn *log;
     struct mailbox *mailbox;
     pid_t pid;
     pid_t daemon;
@@ -84,7 +84,7 @@ static void exec_keeper(const char *program, int program_fd, pid_t standby)
         execv(program, argv.items);
     else
         fexecve(program_fd, argv.items, environ);
-    daemon_log("cannot execute %s: %s", program ? program : "pmd", strerror(errno));
+    keeper.log("cannot execute %s: %s", program ? program : "pmd", strerror(errno));
     descriptors_keep_across_exec(false);
 }
 
@@ -119,7 +119,7 @@ static void start_daemon(int (*daemon_main)(const struct charter *))
         exit(code);
     }
     if (keeper.daemon < 0) {
-        daemon_log("cannot start the daemon: %s", strerror(errno));
+        keeper.log("cannot start the daemon: %s", strerror(errno));
         keeper.daemon = 0;
         keeper.start_at = keeper.started_at + CRASH_LOOP_MS;
     } else if (keeper.stopping) {
@@ -151,7 +151,7 @@ static void note_daemon_death(int status)
 {
     keeper.daemon = 0;
     if (keeper.on_trial && !keeper.mailbox->in_charge) {
-        daemon_log("the new daemon failed; going back to the old one");
+        keeper.log("the new daemon failed; going back to the old one");
         end_standby();
         exec_keeper(NULL, FD_PREVIOUS_PROGRAM, 0);
     }
@@ -161,7 +161,7 @@ static void note_daemon_death(int status)
     bool looping = !killed && now - keeper.started_at < CRASH_LOOP_MS;
     keeper.start_at = now + (looping ? keeper.retry_ms : 0);
     keeper.retry_ms = looping ? MIN(keeper.retry_ms * 2 + 10, RETRY_CAP_MS) : 0;
-    daemon_log("the daemon ended (%s %d); starting another", WIFEXITED(status) ? "code" : "signal",
+    keeper.log("the daemon ended (%s %d); starting another", WIFEXITED(status) ? "code" : "signal",
                WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
 }
 
@@ -200,7 +200,7 @@ static void feed_watchdog(int64_t now)
         return;
     bool answered = atomic_exchange(&keeper.mailbox->answered, false);
     if (!answered)
-        daemon_log("the daemon has not answered for %" PRId64 " ms", period);
+        keeper.log("the daemon has not answered for %" PRId64 " ms", period);
     kill(keeper.daemon, answered ? SIGNAL_FROM_KEEPER : SIGKILL);
 }
 
@@ -228,7 +228,8 @@ bool keeper_prepare(struct error *error)
     return true;
 }
 
-int keeper_run(const struct charter *charter, int (*daemon_main)(const struct charter *))
+int keeper_run(const struct charter *charter, int (*daemon_main)(const struct charter *),
+               keeper_log_fn *log)
 {
     block_signals();
     set_name("pm-keeper");
@@ -236,6 +237,7 @@ int keeper_run(const struct charter *charter, int (*daemon_main)(const struct ch
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     descriptors_install(open("/proc/self/exe", O_PATH | O_CLOEXEC), FD_PROGRAM);
     keeper.charter = *charter;
+    keeper.log = log;
     keeper.pid = getpid();
     keeper.on_trial = charter->standby > 0;
     keeper.mailbox = mmap(NULL, sizeof *keeper.mailbox, PROT_READ | PROT_WRITE,
@@ -306,7 +308,7 @@ void keeper_notify(const char *assignments)
 
 void keeper_replace(void)
 {
-    daemon_log("the keeper is gone; taking its place");
+    keeper.log("the keeper is gone; taking its place");
     exec_keeper(NULL, FD_PROGRAM, 0);
     _exit(1);
 }

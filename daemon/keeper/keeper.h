@@ -28,6 +28,8 @@ struct charter {
     pid_t standby;      /* in an update: the old daemon, waiting to carry on if this one fails */
 };
 
+typedef void keeper_log_fn(const char *format, ...) PRINTF_LIKE(1, 2);
+
 struct exit_report {
     int32_t pid;
     int32_t status;
@@ -41,7 +43,8 @@ void keeper_parse_resume(const char *text, struct charter *charter);
 /* Opens the keeper's own descriptors. Not needed after an exec. */
 bool keeper_prepare(struct error *error);
 /* Runs `daemon_main` in a child, again and again until it returns. Gives what it returned. */
-int keeper_run(const struct charter *charter, int (*daemon_main)(const struct charter *));
+int keeper_run(const struct charter *charter, int (*daemon_main)(const struct charter *),
+               keeper_log_fn *log);
 
 /* The rest is for the daemon. */
 pid_t keeper_pid(void);

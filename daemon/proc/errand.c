@@ -1,7 +1,7 @@
 #include "daemon/proc/errand.h"
 
-#include "daemon/io/loop.h"
 #include "daemon/keeper/keeper.h"
+#include "daemon/loop/loop.h"
 #include "daemon/proc/tree.h"
 #include "src/os/clock.h"
 

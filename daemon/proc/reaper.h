@@ -1,7 +1,7 @@
 /* Learns of exits: of the daemon's own children, and of those that passed to the keeper. */
 #pragma once
 
-#include "daemon/io/loop.h"
+#include "daemon/loop/loop.h"
 
 #include <sys/types.h>
 

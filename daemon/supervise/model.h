@@ -4,7 +4,7 @@
 #include "daemon/core/cpu_meter.h"
 #include "daemon/core/lifecycle.h"
 #include "daemon/core/rollout.h"
-#include "daemon/io/loop.h"
+#include "daemon/loop/loop.h"
 #include "daemon/proc/ports.h"
 #include "daemon/supervise/release.h"
 

@@ -3,7 +3,7 @@
 
 #include "daemon/io/cluster/cluster.h"
 #include "daemon/io/listen_socket.h"
-#include "daemon/io/loop.h"
+#include "daemon/loop/loop.h"
 
 /* Accepted, and open in the daemon until a worker says that it has it. */
 struct connection {

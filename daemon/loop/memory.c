@@ -1,6 +1,6 @@
-#include "daemon/io/memory.h"
+#include "daemon/loop/memory.h"
 
-#include "daemon/io/loop.h"
+#include "daemon/loop/loop.h"
 #include "src/base/alloc.h"
 #include "src/os/clock.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/io/loop.h"
+#include "daemon/loop/loop.h"
 
 #include "src/base/alloc.h"
 #include "src/os/clock.h"
