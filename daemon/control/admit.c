@@ -4,6 +4,7 @@
 #include "daemon/supervise/reload.h"
 #include "daemon/supervise/variables.h"
 #include "src/base/text.h"
+#include "src/config/spec_list.h"
 
 static void normalize(struct task *task, json_t *app)
 {
@@ -196,9 +197,7 @@ static void apply_one(struct task *task, json_t *spec)
 static void prune(struct task *task)
 {
     const char *file = json_get_str(task->call->params, "prune");
-    json_auto_t *kept = json_object();
-    for (size_t i = 0; file && i < json_array_size(task->gathered); i++)
-        json_put(kept, json_get_str(json_array_get(task->gathered, i), "name"), json_true());
+    json_auto_t *kept = file ? spec_list_names(task->gathered) : NULL;
     FOR_EACH_APP (app) {
         if (!file || json_object_get(kept, app->name) || app_count(app) == 0 ||
             !text_equal(app->release->config.config_file, file))

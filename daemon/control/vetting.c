@@ -49,9 +49,7 @@ bool vetting_passes(struct task *task, struct release *release, struct app *app,
 
 bool vetting_check_dependencies(const json_t *specs, struct strlist *errors)
 {
-    json_auto_t *all = json_copy((json_t *)specs), *names = json_object();
-    for (size_t i = 0; i < json_array_size(specs); i++)
-        json_put(names, json_get_str(json_array_get(specs, i), "name"), json_true());
+    json_auto_t *all = json_copy((json_t *)specs), *names = spec_list_names(specs);
     bool any = false;
     for (size_t i = 0; i < json_array_size(specs); i++) {
         const json_t *spec = json_array_get(specs, i), *needs = json_object_get(spec, "depends_on");

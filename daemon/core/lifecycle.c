@@ -42,7 +42,7 @@ static void enter(struct step *step, enum phase phase, enum action owed, int64_t
     step->life->deadline = deadline;
 }
 
-static bool is_running(const struct lifecycle *life)
+bool lifecycle_is_running(const struct lifecycle *life)
 {
     return life->phase == PHASE_STARTING || life->phase == PHASE_ONLINE;
 }
@@ -113,7 +113,7 @@ static void check_ready(struct step *step)
 static void on_start(struct step *step)
 {
     struct lifecycle *life = step->life;
-    if (life->goal == GOAL_REMOVE || is_running(life))
+    if (life->goal == GOAL_REMOVE || lifecycle_is_running(life))
         return;
     life->short_runs = 0;
     if (!lifecycle_has_process(life)) {
@@ -127,7 +127,7 @@ static void on_start(struct step *step)
 
 static void on_restart(struct step *step)
 {
-    if (is_running(step->life)) {
+    if (lifecycle_is_running(step->life)) {
         step->life->restarts++;
         begin_drain(step);
     }
@@ -141,9 +141,9 @@ static void on_stop(struct step *step)
         life->goal = step->input->event == EVENT_REMOVE ? GOAL_REMOVE : GOAL_STOP;
     if (!lifecycle_has_process(life))
         come_to_rest(step);
-    else if (is_running(life) && step->policy->has_dependents)
+    else if (lifecycle_is_running(life) && step->policy->has_dependents)
         enter(step, PHASE_LINGERING, ACTION_NONE, 0);
-    else if (is_running(life))
+    else if (lifecycle_is_running(life))
         begin_drain(step);
 }
 
@@ -219,7 +219,7 @@ static void on_spawn_undone(struct step *step)
 static void on_evidence(struct step *step)
 {
     struct run *run = &step->life->run;
-    if (!is_running(step->life))
+    if (!lifecycle_is_running(step->life))
         return;
     run->said_ready |= step->input->event == EVENT_SAID_READY;
     run->listening |= step->input->event == EVENT_LISTENING;
@@ -229,7 +229,7 @@ static void on_evidence(struct step *step)
 
 static void on_fault(struct step *step)
 {
-    if (!is_running(step->life))
+    if (!lifecycle_is_running(step->life))
         return;
     step->life->run.faulted = true;
     step->life->run.healthy = false;
@@ -262,7 +262,7 @@ static void on_exited(struct step *step)
     life->run.main_alive = false;
     life->run.ended_at = input->now;
     life->run.finished =
-        is_running(life) &&
+        lifecycle_is_running(life) &&
         (input->final_status || (input->exit_status == 0 && !step->policy->autorestart));
     if (life->phase < PHASE_STOPPING)
         begin_signal(step);

@@ -134,6 +134,8 @@ unsigned lifecycle_step(struct lifecycle *life, const struct policy *policy,
                         const struct input *input);
 
 bool lifecycle_has_process(const struct lifecycle *life);
+/* Starting or online: it has a process that nobody is ending. */
+bool lifecycle_is_running(const struct lifecycle *life);
 /* It runs, or will run again with no further command. */
 bool lifecycle_wants_to_run(const struct lifecycle *life);
 /* PM2's word for the phase. */

@@ -6,6 +6,7 @@
 #include "daemon/supervise/commands.h"
 #include "src/base/text.h"
 #include "src/config/ini_file.h"
+#include "src/config/spec_list.h"
 #include "src/os/clock.h"
 #include "src/os/path.h"
 
@@ -79,9 +80,7 @@ static void read_folder(const char *folder, json_t *specs, struct strlist *broke
 static void delete_those_that_left(const char *folder, const json_t *specs,
                                    const struct strlist *broken)
 {
-    json_auto_t *names = json_object();
-    for (size_t i = 0; i < json_array_size(specs); i++)
-        json_put(names, json_get_str(json_array_get(specs, i), "name"), json_true());
+    json_auto_t *names = spec_list_names(specs);
     AUTO_FREE char *plain_folder = path_join("/", folder);
     FOR_EACH_APP (app) {
         const char *file = app->release->config.config_file;

@@ -136,10 +136,10 @@ bool records_read(struct records *records, const struct buf *text, enum record_f
         return fail(error, "it has format version %" PRId64 ", and this pm reads up to %d", version,
                     RECORDS_VERSION);
 
-    records->committed_size = find_last_commit(text);
-    records->damaged = records->committed_size != text->length;
+    size_t committed_size = find_last_commit(text);
+    records->damaged = committed_size != text->length;
     /* A file is begun whole, so one with no commit was cut later. Its lines are all there is. */
-    const char *limit = at + (records->committed_size ? records->committed_size : text->length);
+    const char *limit = at + (committed_size ? committed_size : text->length);
     for (at = end + 1; (end = memchr(at, '\n', limit - at)); at = end + 1)
         if (end - at != 2 || memcmp(at, COMMIT, 2) != 0)
             index_line(records, at, end - at, verify);

@@ -38,7 +38,6 @@ void records_add_caller(struct buf *out, enum record_file file, struct caller_en
 /* The current records of a text, which must outlive them. */
 struct records {
     struct record_line *lines;
-    size_t committed_size;
     bool damaged; /* some lines were unreadable or uncommitted, and are left out */
 };
 

@@ -23,7 +23,7 @@ static void ask_to_stop(const struct instance *instance)
 {
     const struct process *process = instance->process;
     const struct app_config *config = &process->release->config;
-    bool serves = instance->role != ROLE_RELAY && instance->role != ROLE_SETUP;
+    bool serves = instance_runs_app(instance);
     if (serves && config->shutdown_with_message && process->tree.main_alive && process->channel &&
         channel_send(process->channel, "\"shutdown\"\n", -1))
         return;

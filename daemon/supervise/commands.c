@@ -35,8 +35,7 @@ static bool set_going(struct instance *instance, enum event event, const char *w
     settle_app(instance->app);
     if (instance->app->release->config.schedule)
         return false;
-    bool running = instance->life.phase == PHASE_STARTING || instance->life.phase == PHASE_ONLINE;
-    instance->gated |= event == EVENT_RESTART || !running;
+    instance->gated |= event == EVENT_RESTART || !lifecycle_is_running(&instance->life);
     instance_command(instance, event, why);
     return true;
 }
@@ -74,8 +73,7 @@ static void set_all_going(const struct order *order, struct app *app, const stru
 static bool is_down(const struct app *app)
 {
     FOR_EACH_INSTANCE (app, instance)
-        if (instance->role == ROLE_PRIMARY &&
-            (instance->life.phase == PHASE_STARTING || instance->life.phase == PHASE_ONLINE))
+        if (instance->role == ROLE_PRIMARY && lifecycle_is_running(&instance->life))
             return false;
     return true;
 }

@@ -170,8 +170,7 @@ static void run_check(void *data)
 
 void health_begin(struct instance *instance)
 {
-    if (instance->role == ROLE_SETUP || instance->role == ROLE_RELAY ||
-        !health_is_configured(&instance->process->release->config))
+    if (!instance_runs_app(instance) || !health_is_configured(&instance->process->release->config))
         return;
     instance->process->health = xcalloc(1, sizeof(struct health));
     schedule(instance);

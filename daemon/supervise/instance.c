@@ -105,8 +105,7 @@ void instance_apply(struct instance *instance, enum event event)
 
 void instance_command(struct instance *instance, enum event event, const char *why)
 {
-    enum phase phase = instance->life.phase;
-    bool running = phase == PHASE_STARTING || phase == PHASE_ONLINE;
+    bool running = lifecycle_is_running(&instance->life);
     bool stops = event == EVENT_STOP || event == EVENT_REMOVE;
     if (event == EVENT_SPAWN_FAILED) {
         event_emit(instance->app, instance, "errored", "%s", why);

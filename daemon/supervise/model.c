@@ -202,6 +202,11 @@ bool instance_counts(const struct instance *instance)
     return instance->role == ROLE_PRIMARY && instance->life.goal != GOAL_REMOVE;
 }
 
+bool instance_runs_app(const struct instance *instance)
+{
+    return instance->role != ROLE_SETUP && instance->role != ROLE_RELAY;
+}
+
 struct release *instance_release(const struct instance *instance)
 {
     const struct app *app = instance->app;

@@ -164,6 +164,8 @@ struct instance *instance_by_pid(pid_t pid);
 size_t instance_total(void);
 /* A primary that is not being deleted. */
 bool instance_counts(const struct instance *instance);
+/* It runs the app itself: it is neither a setup step nor a relay. */
+bool instance_runs_app(const struct instance *instance);
 /* The release that it runs, or would run next. */
 struct release *instance_release(const struct instance *instance);
 

@@ -166,7 +166,7 @@ static json_t *waiter_fail(struct waiter *waiter, const char *reason)
 
 static bool concerns(const struct waiter *waiter, const struct instance *instance)
 {
-    bool helps = instance->role == ROLE_SETUP || instance->role == ROLE_RELAY;
+    bool helps = !instance_runs_app(instance);
     if (waiter->expectation == EXPECT_RELOADED)
         return instance->role == ROLE_SUCCESSOR ||
                (instance->role != ROLE_RETIRING && !instance->outdated);

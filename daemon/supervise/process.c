@@ -148,7 +148,7 @@ static bool create(struct instance *instance, const struct launch *launch, json_
 {
     struct process *process = process_new(instance_release(instance));
     const struct app_config *config = &process->release->config;
-    bool serves = instance->role != ROLE_SETUP && instance->role != ROLE_RELAY;
+    bool serves = instance_runs_app(instance);
     bool whole_tree = config->treekill || !serves;
     instance->process = process;
     instance->started_at = clock_wall_ms();

@@ -21,7 +21,7 @@ static struct {
 static bool needs_watching(const struct instance *instance)
 {
     if (!instance || instance->life.phase != PHASE_STARTING || instance->life.run.listening ||
-        instance->role == ROLE_SETUP || instance->role == ROLE_RELAY)
+        !instance_runs_app(instance))
         return false;
     return !instance->process->worker && !instance->process->release->config.socket_activation;
 }

@@ -170,14 +170,12 @@ static void check_limits(void *data)
     int64_t now = clock_steady_ms(), interval = LIMITS_INTERVAL_MS;
     tree_forget_orphans();
     FOR_EACH_INSTANCE (app, instance) {
-        enum phase phase = instance->life.phase;
         if (instance->role != ROLE_PRIMARY)
             continue;
-        if (config->max_loop_stall > 0 && phase == PHASE_ONLINE &&
+        if (config->max_loop_stall > 0 && instance->life.phase == PHASE_ONLINE &&
             process_has_event_loop(instance->process))
             check_stall(instance, config->max_loop_stall);
-        phase = instance->life.phase;
-        if (config->max_memory_restart > 0 && (phase == PHASE_STARTING || phase == PHASE_ONLINE))
+        if (config->max_memory_restart > 0 && lifecycle_is_running(&instance->life))
             check_memory(instance, config->max_memory_restart, now);
     }
     if (config->max_loop_stall > 0)

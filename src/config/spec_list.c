@@ -110,3 +110,11 @@ json_t *spec_list_normalize(const char *label, const json_t *apps, const char *f
     label_from(first_error, errors, label, 0);
     return errors->count == earlier_errors ? json_incref(specs) : NULL;
 }
+
+json_t *spec_list_names(const json_t *specs)
+{
+    json_t *names = json_object();
+    for (size_t i = 0; i < json_array_size(specs); i++)
+        json_put(names, json_get_str(json_array_get(specs, i), "name"), json_true());
+    return names;
+}
