@@ -280,7 +280,8 @@ static bool win_succession(void)
 void keeper_take_charge(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGNAL_FROM_KEEPER);
-    if (keeper.on_trial && !win_succession())
+    /* A keeper that is already dead may have a SIGKILL on its way here: leave the token alone. */
+    if (keeper.on_trial && (getppid() != keeper.pid || !win_succession()))
         _exit(1);
     if (keeper.on_trial)
         end_standby();
