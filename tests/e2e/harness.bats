@@ -41,3 +41,10 @@ bats_load_library pm.bash
     assert_contains "$output" "a report"
     rm "$TEST_ROOT/reports/asan.1"
 }
+
+@test "a leak check that was cut short is no report" {
+    touch "$TEST_ROOT/reports/asan.1"
+    echo "==2==Unable to get registers from thread 1." >"$TEST_ROOT/reports/asan.2"
+    cd /
+    run -0 pm_teardown
+}

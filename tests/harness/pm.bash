@@ -45,8 +45,8 @@ pm_teardown() {
         wait_until kill_test_processes
         status=1
     fi
-    if compgen -G "$TEST_ROOT/reports/*" >/dev/null; then
-        cat "$TEST_ROOT"/reports/*
+    # A process that is killed during its leak check leaves this line, or an empty file.
+    if grep -rhv 'Unable to get registers from thread' "$TEST_ROOT/reports"; then
         status=1
     fi
     find "$PORT_CLAIMS" -lname "$TEST_ROOT" -delete 2>/dev/null || true
