@@ -20,6 +20,7 @@
 #include "daemon/proc/reaper.h"
 #include "daemon/supervise/app_notify.h"
 #include "daemon/supervise/instance.h"
+#include "daemon/supervise/process.h"
 #include "daemon/supervise/settle.h"
 #include "src/config/daemon_config.h"
 #include "src/os/clock.h"
@@ -179,7 +180,7 @@ int daemon_main(const struct charter *given)
     static const struct supervisor_hooks hooks = {
         journal_commit, journal_announce, store_note_change, watchers_publish, on_settled,
     };
-    static const struct log_hooks log_hooks = {run_helper};
+    static const struct log_hooks log_hooks = {run_helper, process_note_dropped_output};
     static struct daemon_config config;
     charter = *given;
     bool in_container = charter.supervisor == SUPERVISOR_RUNTIME;

@@ -1,5 +1,6 @@
 #include "daemon/persist/fields.h"
 
+#include "daemon/supervise/leftover.h"
 #include "daemon/supervise/model.h"
 #include "src/base/json_member.h"
 
@@ -66,6 +67,15 @@ const struct field process_fields[] = {
     FIELD(process, end_identities[END_OUTPUT], "stdout_id"),
     FIELD(process, end_identities[END_ERROR], "stderr_id"),
     FIELD(process, end_identities[END_CHANNEL], "channel_id"),
+    {0},
+};
+
+const struct field leftover_fields[] = {
+    FIELD(leftover, id, "id"),
+    FIELD(leftover, pipes[0], "stdout"),
+    FIELD(leftover, pipes[1], "stderr"),
+    FIELD(leftover, identities[0], "stdout_id"),
+    FIELD(leftover, identities[1], "stderr_id"),
     {0},
 };
 

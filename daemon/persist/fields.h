@@ -9,7 +9,8 @@ struct field {
     size_t size;
 };
 
-extern const struct field supervisor_fields[], app_fields[], instance_fields[], process_fields[];
+extern const struct field supervisor_fields[], app_fields[], instance_fields[], process_fields[],
+    leftover_fields[];
 
 void fields_write(struct buf *out, const struct field *fields, const void *object);
 void fields_read(const json_t *record, const struct field *fields, void *object);

@@ -6,6 +6,7 @@
 #include "daemon/persist/fields.h"
 #include "daemon/persist/records.h"
 #include "daemon/supervise/gateway.h"
+#include "daemon/supervise/leftover.h"
 #include "src/os/file.h"
 
 #include <errno.h>
@@ -75,8 +76,23 @@ static void add_instance(struct buf *out, struct instance *instance)
     record_end(out);
 }
 
+/* None is marked as gone: its pipes are closed by then, and cannot be claimed. */
+static void add_new_leftovers(struct buf *out)
+{
+    for (struct leftover *leftover = leftovers();
+         leftover && leftover->journaled != journal.edition; leftover = leftover->next) {
+        leftover->journaled = journal.edition;
+        add_release(out, leftover->release);
+        record_begin_numbered(out, "leftover", leftover->pipes[0]);
+        member_int(out, "release", leftover->release->serial);
+        fields_write(out, leftover_fields, leftover);
+        record_end(out);
+    }
+}
+
 static void finish(struct buf *out)
 {
+    add_new_leftovers(out);
     record_begin(out, "daemon", "");
     fields_write(out, supervisor_fields, &supervisor);
     member_json(out, "note", journal.note);

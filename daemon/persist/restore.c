@@ -9,6 +9,7 @@
 #include "daemon/proc/reaper.h"
 #include "daemon/supervise/gateway.h"
 #include "daemon/supervise/instance.h"
+#include "daemon/supervise/leftover.h"
 #include "daemon/supervise/process.h"
 #include "daemon/supervise/settle.h"
 
@@ -136,6 +137,16 @@ static void restore_instance(void *data, const char *key, json_t *record)
         restore_process(data, instance, key, record);
 }
 
+static void restore_leftover(void *data, UNUSED const char *key, json_t *record)
+{
+    struct leftover leftover = {.release = find_release(data, record, "release")};
+    if (!leftover.release)
+        return;
+    fields_read(record, leftover_fields, &leftover);
+    leftover_resume(&leftover);
+    release_drop(leftover.release);
+}
+
 bool restore_read(json_t **note, struct error *error)
 {
     AUTO_BUF struct buf text = {0};
@@ -147,6 +158,7 @@ bool restore_read(json_t **note, struct error *error)
     *note = json_incref(json_object_get(daemon, "note"));
     records_visit(&records, "app", restore_app, &records);
     records_visit(&records, "instance", restore_instance, &records);
+    records_visit(&records, "leftover", restore_leftover, &records);
     records_free(&records);
     return true;
 }

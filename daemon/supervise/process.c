@@ -11,9 +11,11 @@
 #include "daemon/supervise/gateway.h"
 #include "daemon/supervise/health.h"
 #include "daemon/supervise/instance.h"
+#include "daemon/supervise/leftover.h"
 #include "daemon/supervise/messages.h"
 #include "daemon/supervise/pid_file.h"
 #include "daemon/supervise/readiness.h"
+#include "daemon/supervise/settle.h"
 #include "daemon/supervise/variables.h"
 #include "src/os/clock.h"
 #include "src/os/file.h"
@@ -43,6 +45,14 @@ struct cluster *app_cluster(struct app *app)
     if (!app->cluster)
         app->cluster = cluster_new(&messages_from_cluster);
     return app->cluster;
+}
+
+void process_note_dropped_output(void *data, size_t size)
+{
+    struct instance *instance = data;
+    instance->dropped_log_bytes += (int64_t)size;
+    instance_mark_unsaved(instance);
+    settle_soon();
 }
 
 static bool wants_channel(const struct instance *instance)
@@ -93,7 +103,7 @@ static bool attach(struct instance *instance, bool fresh, struct error *error)
     const struct app_config *config = &process->release->config;
     if (instance->role != ROLE_RELAY) {
         process->log = log_capture_begin(config, instance->id, &process->ends[END_OUTPUT], fresh,
-                                         &instance->dropped_log_bytes, error);
+                                         instance, error);
         if (!process->log)
             return false;
     }
@@ -212,7 +222,14 @@ void process_end(struct instance *instance)
         process->ends[END_CHANNEL] = -1;
     }
     if (process->log) {
-        log_capture_end(process->log);
+        const struct leftover pipes = {
+            .release = process->release,
+            .id = instance->id,
+            .pipes = {process->ends[END_OUTPUT], process->ends[END_ERROR]},
+            .identities = {process->end_identities[END_OUTPUT], process->end_identities[END_ERROR]},
+        };
+        log_capture_flush(process->log);
+        leftover_keep(process->log, &pipes);
         process->ends[END_OUTPUT] = process->ends[END_ERROR] = -1;
     }
     for (int end = 0; end < END_COUNT; end++)

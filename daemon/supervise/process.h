@@ -15,3 +15,5 @@ void process_end(struct instance *instance);
 bool process_has_event_loop(const struct process *process);
 /* The app's cluster, made when it is first needed. */
 struct cluster *app_cluster(struct app *app);
+/* The hook for a log capture, whose owner is the instance. */
+void process_note_dropped_output(void *data, size_t size);

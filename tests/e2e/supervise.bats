@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Starting, restarting and stopping any program.
 bats_load_library pm.bash
+bats_load_library history.bash
 
 pid_changed() {
     local now
@@ -84,6 +85,24 @@ pid_changed() {
     pm stop parent
     alive "$(<child)"
     kill "$(<child)"
+}
+
+@test "a child that was left alone is logged on, through a daemon crash and an update" {
+    mkfifo words
+    pm start 'cat <>words & echo $! >child; exec sleep 1000' --name parent --no-treekill \
+        --min-uptime 50 -o out
+    wait_until test -s child
+    pm delete parent
+    crash_daemon
+    echo crashed >words
+    wait_until grep -qx crashed out
+    pm update
+    echo updated >words
+    wait_until grep -qx updated out
+    pipe=$(readlink "/proc/$(<child)/fd/1")
+    kill "$(<child)"
+    daemon_holds() { readlink "/proc/$(daemon_pid)"/fd/* | grep -qxF "$1"; }
+    wait_until not daemon_holds "$pipe"
 }
 
 @test "memory and ports are those of the whole tree" {

@@ -15,16 +15,33 @@ static uv_loop_t loop;
 struct instance {
     struct log_capture *capture;
     int out[2], error[2];
-    int64_t dropped;
+    size_t dropped;
+    bool closed;
 };
+
+static void on_dropped(void *app, size_t size)
+{
+    ((struct instance *)app)->dropped += size;
+}
+
+static void on_closed(void *app)
+{
+    ((struct instance *)app)->closed = true;
+}
+
+static void release(struct instance *app)
+{
+    log_capture_flush(app->capture);
+    log_capture_release(app->capture, on_closed, app);
+}
 
 static void begin(struct instance *app, const struct app_config *config, bool fresh)
 {
     struct error error;
-    app->dropped = 0;
+    *app = (struct instance){0};
     assert_int_equal(pipe2(app->out, O_CLOEXEC) | pipe2(app->error, O_CLOEXEC), 0);
-    app->capture = log_capture_begin(config, 3, (int[]){app->out[0], app->error[0]}, fresh,
-                                     &app->dropped, &error);
+    app->capture =
+        log_capture_begin(config, 3, (int[]){app->out[0], app->error[0]}, fresh, app, &error);
     assert_non_null(app->capture);
 }
 
@@ -32,7 +49,7 @@ static void end(struct instance *app)
 {
     close(app->out[1]);
     close(app->error[1]);
-    log_capture_end(app->capture);
+    release(app);
 }
 
 static void print(const int pipe[2], const char *text)
@@ -234,12 +251,14 @@ static void a_writer_that_outlives_the_instance_is_still_copied(UNUSED void **st
     begin(&app, APP(), true);
     log_capture_add(app.capture, "added\n", 6);
     close(app.error[1]);
-    log_capture_end(app.capture);
+    release(&app);
+    assert_false(app.closed);
     print(app.out, "late");
     close(app.out[1]);
     run_until_at_most(app.out, 0);
     expect_file("out", "added\nlate");
     assert_int_equal(fcntl(app.out[0], F_GETFD), -1);
+    assert_true(app.closed);
 }
 
 static void a_log_that_cannot_be_opened(UNUSED void **state)
@@ -248,7 +267,7 @@ static void a_log_that_cannot_be_opened(UNUSED void **state)
     struct instance app;
     begin(&app, APP(), false);
     struct error error;
-    assert_null(log_capture_begin(APP(), 4, app.error, true, &app.dropped, &error));
+    assert_null(log_capture_begin(APP(), 4, app.error, true, &app, &error));
     assert_non_null(strstr(error.text, "/out: Is a directory"));
     print(app.out, "lost\n");
     log_capture_flush(app.capture);
@@ -269,7 +288,7 @@ int main(void)
     uv_loop_init(&loop);
     uv_timer_init(&loop, &keep_alive);
     uv_timer_start(&keep_alive, on_keep_alive, UINT32_MAX, 0);
-    log_init(&loop, &(struct log_hooks){0}, false);
+    log_init(&loop, &(struct log_hooks){.dropped = on_dropped}, false);
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(an_unfinished_line_waits_in_the_pipe),
         SCRATCH_TEST(a_prompt_shows_up_and_is_continued),

@@ -25,7 +25,8 @@ struct log_capture {
     struct log_source source;
     struct log_stream streams[2];
     uint64_t began_ms;
-    bool released; /* by log_capture_end() */
+    void (*closed)(void *data); /* NULL until log_capture_release() */
+    void *data;
 };
 
 static uv_loop_t *event_loop;
@@ -42,9 +43,11 @@ static void destroy(struct log_capture *capture)
         log_stream_stop(stream);
         log_writer_detach(&stream->output.writers[0]);
         log_writer_detach(&stream->output.writers[1]);
-        if (capture->released)
+        if (capture->closed)
             close(stream->pipe.fd);
     }
+    if (capture->closed)
+        capture->closed(capture->data);
     log_source_free(&capture->source);
     free(capture);
 }
@@ -52,7 +55,7 @@ static void destroy(struct log_capture *capture)
 /* A pipe that has ended stays open until then: the next daemon expects it under its number. */
 static void destroy_if_done(struct log_capture *capture)
 {
-    if (capture->released && capture->streams[0].ended && capture->streams[1].ended)
+    if (capture->closed && capture->streams[0].ended && capture->streams[1].ended)
         destroy(capture);
 }
 
@@ -74,6 +77,7 @@ void log_init(uv_loop_t *loop, const struct log_hooks *hooks, bool to_stdio)
     event_loop = loop;
     log_paths_default_to_stdio(to_stdio);
     log_compress_init(hooks);
+    log_outputs_init(hooks->dropped);
     log_sinks_init(loop, to_stdio);
     if (!log_streams_init(loop, &(struct log_stream_events){on_stream_quiet, on_stream_ended})) {
         daemon_log("cannot set up the copying of logs: %s", strerror(errno));
@@ -112,11 +116,11 @@ static bool start_stream(struct log_stream *stream, const char *own, const char 
 }
 
 struct log_capture *log_capture_begin(const struct app_config *config, int id, const int pipes[2],
-                                      bool fresh, int64_t *dropped, struct error *error)
+                                      bool fresh, void *owner, struct error *error)
 {
     struct log_capture *capture = xcalloc(1, sizeof *capture);
     log_source_init(&capture->source, config, id);
-    capture->source.dropped = dropped;
+    capture->source.owner = owner;
     capture->began_ms = uv_now(event_loop);
     for (size_t i = 0; i < COUNT_OF(capture->streams); i++) {
         struct log_output *output = &capture->streams[i].output;
@@ -159,11 +163,11 @@ void log_capture_last_lines(struct log_capture *capture, size_t most, struct str
     log_source_recent_lines(&capture->source, most, lines);
 }
 
-void log_capture_end(struct log_capture *capture)
+void log_capture_release(struct log_capture *capture, void (*closed)(void *data), void *data)
 {
-    log_capture_flush(capture);
-    capture->source.dropped = NULL;
-    capture->released = true;
+    capture->source.owner = NULL;
+    capture->closed = closed;
+    capture->data = data;
     destroy_if_done(capture);
 }
 

@@ -25,6 +25,8 @@ struct log_capture;
 struct log_hooks {
     /* Runs a helper in the background and calls `done` when it ends. */
     void (*run_helper)(char *const argv[], void (*done)(void *data, bool ok), void *data);
+    /* That much of a capture's output could not be written. */
+    void (*dropped)(void *owner, size_t size);
 };
 
 /* With `to_stdio`, as in a container, the default paths are /dev/stdout and /dev/stderr. */
@@ -38,11 +40,10 @@ char *log_file_stem(const char *app_name);
 /*
  * Starts copying from the read ends `pipes` (stdout, stderr), and takes them over. Creates the
  * files and their folders. If that fails, `fresh` captures give NULL and leave the pipes alone;
- * those inherited from the last daemon carry on, and count what they drop in `*dropped`.
- * `config` and `dropped` must last until log_capture_end().
+ * those inherited from the last daemon carry on, and tell `owner`, if any, what they drop.
  */
 struct log_capture *log_capture_begin(const struct app_config *config, int id, const int pipes[2],
-                                      bool fresh, int64_t *dropped, struct error *error);
+                                      bool fresh, void *owner, struct error *error);
 /*
  * Copies what is in the pipes now, an unfinished last line too. Not for a handover to the next
  * daemon, which finishes that line.
@@ -52,8 +53,11 @@ void log_capture_flush(struct log_capture *capture);
 void log_capture_add(struct log_capture *capture, const char *text, size_t size);
 /* Flushes, and adds the last lines that this capture got on stderr, or else on stdout. */
 void log_capture_last_lines(struct log_capture *capture, size_t most, struct strlist *lines);
-/* Flushes and frees. Pipes that still have a writer (treekill off) are copied until they end. */
-void log_capture_end(struct log_capture *capture);
+/*
+ * Frees it once its pipes have ended and are copied, and then calls `closed`. After a flush that is
+ * before it returns, unless they still have a writer (treekill off) or a slow reader.
+ */
+void log_capture_release(struct log_capture *capture, void (*closed)(void *data), void *data);
 /* Before the daemon exits for good: waits for slow readers of devices, while they keep reading. */
 void log_finish(void);
 

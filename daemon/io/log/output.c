@@ -14,6 +14,12 @@
 #define RECENT_MAX 2048
 
 static struct buf formatted;
+static void (*on_dropped)(void *owner, size_t size);
+
+void log_outputs_init(void (*dropped)(void *owner, size_t size))
+{
+    on_dropped = dropped;
+}
 
 void log_source_init(struct log_source *source, const struct app_config *config, int id)
 {
@@ -123,8 +129,8 @@ static size_t format_json(const struct log_output *output, const char *text, siz
 
 void log_output_count_dropped(const struct log_output *output, size_t size)
 {
-    if (output->source->dropped)
-        *output->source->dropped += (int64_t)size;
+    if (size > 0 && output->source->owner)
+        on_dropped(output->source->owner, size);
 }
 
 static void write_to_sinks(struct log_output *output, const char *text, size_t size, size_t stamp)

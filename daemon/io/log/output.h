@@ -8,7 +8,7 @@
 struct log_source {
     char *date_format; /* NULL for none */
     char *json_ending; /* NULL unless the lines are JSON */
-    int64_t *dropped;  /* NULL once nobody counts */
+    void *owner;       /* NULL once nobody counts what is dropped */
     char *recent;      /* the end of stderr, or else of stdout */
     uint16_t recent_size;
     bool recent_is_error;
@@ -19,6 +19,8 @@ struct log_output {
     struct log_writer writers[2]; /* the stream's own log, and the combined one */
     bool is_error;
 };
+
+void log_outputs_init(void (*dropped)(void *owner, size_t size));
 
 void log_source_init(struct log_source *source, const struct app_config *config, int id);
 void log_source_free(struct log_source *source);

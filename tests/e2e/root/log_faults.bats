@@ -1,6 +1,7 @@
 # A full log disk, and links planted in the way of a root daemon.
 
 bats_load_library pm.bash
+bats_load_library history.bash
 bats_load_library logs.bash
 
 setup() {
@@ -28,6 +29,8 @@ start_with_small_disk() {
     wait_until grep -qx back "$DISK/out"
     assert_equal "$(grep -c 'cannot write .*/out: No space' "$PM_HOME/pm.log")" 1
     wait_until grep -q 'written again; 942656 bytes' "$PM_HOME/pm.log"
+    crash_daemon
+    field_is app dropped_log_bytes 942656
     field_is app pid "$pid"
 }
 
