@@ -1,5 +1,6 @@
 #include "daemon/supervise/triggers.h"
 
+#include "daemon/core/backoff.h"
 #include "daemon/io/channel.h"
 #include "daemon/io/log/log.h"
 #include "daemon/io/watch/watch.h"
@@ -24,10 +25,18 @@
 /* Timers run on the steady clock, so the wall clock is looked at this often, in case it jumped. */
 #define WALL_CLOCK_CHECK_MS 10000
 #define CLOCK_WENT_BACK_S 60
+/* A change this soon after a restart for a change may be the app's own doing. */
+#define ECHO_MS 1000
+#define ECHOES_BY_CHANCE 4
+#define WATCH_CURE "If the app writes that file, add it to ignore_watch"
 
 struct triggers {
     struct release *armed_for;
     struct watch *watch;
+    char *changed; /* the file that the next restart is for */
+    struct timer *restart_timer;
+    int64_t restarted_at;
+    int echoes; /* in a row */
     struct timer *cron_timer;
     struct timer *limits_timer;
     time_t cron_seen;
@@ -45,16 +54,41 @@ static struct intlist enabled_ids(const struct app *app)
     return ids;
 }
 
-static void on_files_changed(void *data, const char *path)
+static void restart_for_change(void *data)
 {
     struct app *app = data;
+    struct triggers *triggers = app->triggers;
+    AUTO_FREE char *path = triggers->changed;
+    triggers->changed = NULL;
+    triggers->restarted_at = clock_steady_ms();
     AUTO_FREE char *why = xasprintf("watch: %s changed", path);
-    AUTO_FREE char *cure = xasprintf("it was restarted before it was ready, because %s changed. "
-                                     "If the app writes that file, add it to ignore_watch",
-                                     path);
+    AUTO_FREE char *cure =
+        xasprintf("it was restarted before it was ready, because %s changed. " WATCH_CURE, path);
     AUTO_INTLIST struct intlist ids = enabled_ids(app);
     operations_fail_all(app, EXPECT_READY, cure);
     app_restart(&(struct order){.why = why}, app, &ids, app->release, 0);
+}
+
+/* An app that writes a watched file as it boots would restart for ever, so that backs off. */
+static void on_files_changed(void *data, const char *path)
+{
+    struct app *app = data;
+    struct triggers *triggers = app->triggers;
+    if (triggers->changed)
+        return;
+    triggers->changed = xstrdup(path);
+    int64_t now = clock_steady_ms();
+    bool echo = now - triggers->restarted_at < ECHO_MS + app->release->config.watch_delay;
+    triggers->echoes = echo ? triggers->echoes + 1 : 0;
+    if (triggers->echoes < ECHOES_BY_CHANCE) {
+        restart_for_change(app);
+        return;
+    }
+    if (triggers->echoes == ECHOES_BY_CHANCE)
+        event_emit(app, NULL, "warning", "%s changes after each restart, so they are slowed. %s",
+                   path, WATCH_CURE);
+    timer_set(&triggers->restart_timer, now + backoff_delay(triggers->echoes, 0, 0, 0),
+              restart_for_change, app);
 }
 
 static void on_watch_trouble(void *app, const char *text)
@@ -188,6 +222,8 @@ static void disarm(struct app *app)
     struct triggers *triggers = app->triggers;
     if (triggers->watch)
         watch_stop(triggers->watch);
+    free(triggers->changed);
+    timer_cancel(&triggers->restart_timer);
     timer_cancel(&triggers->cron_timer);
     timer_cancel(&triggers->limits_timer);
     release_drop(triggers->armed_for);

@@ -95,3 +95,10 @@ change() {
     run -1 pm start 'date >state; exec sleep 1000' --cwd writer --watch --min-uptime 5s
     assert_contains "$output" 'add it to ignore_watch'
 }
+
+@test "and its restarts are slowed, with a warning" {
+    mkdir writer
+    pm start 'date +%s%3N >>starts; exec sleep 1000' --name writer --cwd writer --watch --no-wait
+    wait_until history_has writer '^warning: .*starts changes after each restart'
+    wait_until awk 'last && $1 - last >= 1600 { slowed = 1 } { last = $1 } END { exit !slowed }' writer/starts
+}
