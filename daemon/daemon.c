@@ -30,8 +30,8 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#define LEFTOVER_GRACE_MS 3000
-#define LEFTOVER_KILL_MS 5000
+#define ABANDONED_GRACE_MS 3000
+#define ABANDONED_KILL_MS 5000
 
 struct helper {
     void (*done)(void *data, bool ok);
@@ -66,9 +66,11 @@ static void on_exit_found(pid_t pid, int status, bool own_child)
     journal_commit();
 }
 
-static void on_helper_done(void *data, int status)
+static void on_helper_done(void *data, int status, const char *said)
 {
     AUTO_FREE struct helper *helper = data;
+    if (*said)
+        daemon_log("%s", said);
     helper->done(helper->data, status == 0);
 }
 
@@ -80,16 +82,13 @@ static void run_helper(char *const argv[], void (*done)(void *data, bool ok), vo
         .program = argv[0],
         .argv = argv,
         .envp = environ,
-        .fds = {FD_NULL, FD_NULL, STDERR_FILENO},
+        .fds = {FD_NULL, FD_NULL, ERRAND_HEARD},
         .fd_count = 3,
-        .mark = supervisor_next_mark(MARK_ERRAND),
         .umask = -1,
     };
     struct error error;
-    if (!errand_run(&spawn, 0, on_helper_done, helper, &error)) {
-        daemon_log("%s", error.text);
-        on_helper_done(helper, -1);
-    }
+    if (!errand_run(&spawn, 0, on_helper_done, helper, &error))
+        on_helper_done(helper, -1, error.text);
 }
 
 static void on_terminate(void)
@@ -106,7 +105,7 @@ static void on_signal_from_keeper(void)
 }
 
 /* Their pipes and channels died with the keeper, so they cannot be adopted. */
-static void end_leftovers(uint32_t token)
+static void end_abandoned(uint32_t token)
 {
     size_t found = tree_signal_marked(token, MARK_APP, SIGTERM) +
                    tree_signal_marked(token, MARK_SPARED, SIGTERM);
@@ -115,8 +114,8 @@ static void end_leftovers(uint32_t token)
         "the last daemon and its keeper were both killed; ending the %zu processes they left",
         found);
     for (int64_t began = clock_steady_ms(), waited = 0;
-         waited < LEFTOVER_GRACE_MS + LEFTOVER_KILL_MS; waited = clock_steady_ms() - began) {
-        int signal = waited < LEFTOVER_GRACE_MS ? 0 : SIGKILL;
+         waited < ABANDONED_GRACE_MS + ABANDONED_KILL_MS; waited = clock_steady_ms() - began) {
+        int signal = waited < ABANDONED_GRACE_MS ? 0 : SIGKILL;
         if (tree_signal_marked(token, MARK_APP, signal) +
                 tree_signal_marked(token, MARK_SPARED, signal) ==
             0)
@@ -130,7 +129,7 @@ static void start_afresh(void)
 {
     uint32_t abandoned = home_lock_read_token(), random_bits = 0;
     if (abandoned)
-        end_leftovers(abandoned);
+        end_abandoned(abandoned);
     while (supervisor.token == 0 && getrandom(&random_bits, sizeof random_bits, 0) > 0)
         supervisor.token = random_bits >> (32 - MARK_TOKEN_BITS);
     if (charter.supervisor != SUPERVISOR_RUNTIME)
@@ -204,6 +203,7 @@ int daemon_main(const struct charter *given)
         daemon_log("%s", error.text);
     lifetime_init(charter.supervisor);
     spawn_init(charter.app_nofile);
+    errands_init(supervisor_next_mark);
     cgroup_init();
     reaper_init(on_exit_found);
     if (restore_is_needed())

@@ -151,6 +151,8 @@ static json_t *probe_action(const struct kubernetes_app *app)
     json_t *target = json_pack("{si}", "port", port);
     if (*endpoint.host && choice_index("localhost|127.0.0.1|0.0.0.0|::1|::", endpoint.host) < 0)
         json_put_str(target, "host", endpoint.host);
+    if (endpoint.tls)
+        json_put_str(target, "scheme", "HTTPS");
     if (path && *path)
         json_put_str(target, "path", path);
     return json_pack("{so}", path ? "httpGet" : "tcpSocket", target);

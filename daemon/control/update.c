@@ -11,14 +11,10 @@
 #include "daemon/persist/journal.h"
 #include "daemon/persist/store.h"
 #include "daemon/proc/errand.h"
-#include "daemon/proc/exit_status.h"
 #include "daemon/supervise/model.h"
 #include "src/base/text.h"
-#include "src/os/file.h"
 #include "src/os/install.h"
 
-#include <errno.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -27,7 +23,6 @@
 static struct {
     struct call *call;
     char *program;
-    int output;
 } update;
 
 static void give_up(const char *why)
@@ -37,7 +32,6 @@ static void give_up(const char *why)
               update.program, why);
     update.call = NULL;
     free(update.program);
-    fd_close(&update.output);
 }
 
 static void hand_over(UNUSED void *data, UNUSED const char *problem)
@@ -54,21 +48,15 @@ static void hand_over(UNUSED void *data, UNUSED const char *problem)
     keeper_upgrade(update.program);
 }
 
-static void on_trial_done(UNUSED void *data, int status)
+static void on_trial_done(UNUSED void *data, int status, const char *said)
 {
-    char said[512] = "";
-    if (pread(update.output, said, sizeof said - 1, 0) > 0)
-        said[strcspn(said, "\n")] = '\0';
     if (status == 0 && text_equal(said, UPDATE_TRIAL_PASSED)) {
         store_sync(hand_over, NULL);
         return;
     }
-    AUTO_FREE char *how = exit_status_text(status);
-    AUTO_FREE char *why = xasprintf("its trial run %s%s%s",
-                                    status == ERRAND_TIMED_OUT ? "did not end"
-                                    : status == 0              ? "did not answer as a pmd does"
-                                                               : how,
-                                    *said ? ": " : "", said);
+    AUTO_FREE char *how =
+        status == 0 ? xstrdup("did not answer as a pmd does") : errand_outcome(status, said);
+    AUTO_FREE char *why = xasprintf("its trial run %s", how);
     give_up(why);
 }
 
@@ -81,22 +69,18 @@ void method_update(struct call *call)
     const char *program = json_get_str(call->params, "program");
     update.call = call;
     update.program = program ? xstrdup(program) : install_program("pmd");
-    update.output = memfd_create("pm-trial", MFD_CLOEXEC);
     /* Without the records of settings that are no longer in use. */
     journal_rewrite();
     struct spawn spawn = {
         .program = update.program,
         .argv = (char *const[]){"pmd", "--check-journal", NULL},
         .envp = environ,
-        .fds = {FD_JOURNAL, update.output, update.output},
+        .fds = {FD_JOURNAL, ERRAND_HEARD, ERRAND_HEARD},
         .fd_count = 3,
-        .mark = supervisor_next_mark(MARK_ERRAND),
         .umask = -1,
     };
     struct error error;
-    if (update.output < 0)
-        give_up(strerror(errno));
-    else if (!errand_run(&spawn, TRIAL_TIMEOUT_MS, on_trial_done, NULL, &error))
+    if (!errand_run(&spawn, TRIAL_TIMEOUT_MS, on_trial_done, NULL, &error))
         give_up(error.text);
 }
 

@@ -4,7 +4,6 @@
 #include "daemon/io/health/probe.h"
 #include "daemon/keeper/descriptors.h"
 #include "daemon/proc/errand.h"
-#include "daemon/proc/exit_status.h"
 #include "daemon/supervise/events.h"
 #include "daemon/supervise/gateway.h"
 #include "daemon/supervise/instance.h"
@@ -82,11 +81,10 @@ static void on_result(void *data, const char *problem)
     schedule(instance);
 }
 
-static void on_command_done(void *instance, int status)
+static void on_command_done(void *instance, int status, const char *said)
 {
-    AUTO_FREE char *how = exit_status_text(status);
-    AUTO_FREE char *problem =
-        xasprintf("the command %s", status == ERRAND_TIMED_OUT ? "timed out" : how);
+    AUTO_FREE char *how = errand_outcome(status, said);
+    AUTO_FREE char *problem = xasprintf("the command %s", how);
     on_result(instance, status == 0 ? NULL : problem);
 }
 
@@ -105,9 +103,8 @@ static bool start_command(struct instance *instance, struct error *error)
         .argv = (char *const[]){"sh", "-c", (char *)config->health_check.command, NULL},
         .envp = envp.items,
         .folder = config->cwd,
-        .fds = {FD_NULL, FD_NULL, FD_NULL},
+        .fds = {FD_NULL, FD_NULL, ERRAND_HEARD},
         .fd_count = 3,
-        .mark = supervisor_next_mark(MARK_ERRAND),
         .credentials = &credentials,
         .umask = (int)config->umask,
     };

@@ -7,7 +7,6 @@
 #include <strings.h>
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
-#define HTTP_SCHEME "http://"
 
 static bool parse_port(const char *text, int *port, struct error *error)
 {
@@ -50,14 +49,16 @@ bool endpoint_parse_url(const char *url, struct endpoint *endpoint, const char *
     *path = url;
     if (*url == '/')
         return true;
-    if (strncasecmp(url, HTTP_SCHEME, strlen(HTTP_SCHEME)) != 0)
-        return fail(error, "\"%s\" starts with neither http:// nor /", url);
-    const char *start = url + strlen(HTTP_SCHEME);
+    endpoint->tls = strncasecmp(url, "https:", strlen("https:")) == 0;
+    const char *scheme = endpoint->tls ? "https://" : "http://";
+    if (strncasecmp(url, scheme, strlen(scheme)) != 0)
+        return fail(error, "\"%s\" does not start with http://, https:// or /", url);
+    const char *start = url + strlen(scheme);
     *path = start + strcspn(start, "/?#");
     AUTO_FREE char *authority = xstrndup(start, *path - start);
     if (strchr(authority, '@'))
         return fail(error, "a URL with a user name or password is not supported");
-    endpoint->port = 80;
+    endpoint->port = endpoint->tls ? 443 : 80;
     if (!parse_authority(authority, endpoint, error))
         return false;
     return *endpoint->host || fail(error, "\"%s\" has no host", url);

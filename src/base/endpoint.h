@@ -1,4 +1,4 @@
-/* Hosts, ports and http:// addresses as users write them. */
+/* Hosts, ports and URLs as users write them. */
 #pragma once
 
 #include "src/base/error.h"
@@ -6,11 +6,12 @@
 struct endpoint {
     char host[256]; /* without brackets; "" when there is none */
     int port;       /* 0 when there is none */
+    bool tls;
 };
 
 /* PORT, :PORT, HOST:PORT or [IPV6]:PORT. */
 bool endpoint_parse(const char *text, struct endpoint *endpoint, struct error *error);
-/* http://HOST[:PORT][/PATH], or only /PATH. `path` is left pointing into `url`. */
+/* http[s]://HOST[:PORT][/PATH], or only /PATH. `path` is left pointing into `url`. */
 bool endpoint_parse_url(const char *url, struct endpoint *endpoint, const char **path,
                         struct error *error);
 /* HOST:PORT, with brackets where the host needs them. Allocated. */

@@ -202,14 +202,5 @@ json_t *convert_health(const json_t *value, struct strlist *warnings, struct err
     if (!json_get_bool(check, "enabled", true))
         return json_null();
     json_object_del(check, "enabled");
-
-    /* PM2 ignores the key, so such a file must still start. */
-    const char *url = json_get_str(check, "url");
-    if (url && text_starts_with(url, "https://")) {
-        strlist_add(
-            warnings,
-            "not used, as pm speaks no HTTPS; use http://, or a command such as curl -fsk URL");
-        return json_null();
-    }
     return check_health(check, error) ? json_incref(check) : NULL;
 }

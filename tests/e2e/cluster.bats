@@ -93,8 +93,7 @@ END
 
 @test "a TLS session from one instance is resumed by the others" {
     port=$(free_port)
-    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost \
-        -keyout key.pem -out cert.pem 2>/dev/null
+    make_certificate
     cat >app.js <<END
 const read = require('fs').readFileSync;
 require('https').createServer({ key: read('key.pem'), cert: read('cert.pem') },

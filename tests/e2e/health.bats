@@ -10,14 +10,14 @@ start_web() {
         start_apps
 }
 
-# The first of two instances falls ill under load.
+# The first of two instances falls ill under load. The argument is the scheme.
 only_the_sick_one_is_replaced() {
     local sick well
     { read -r sick && read -r well; } < <(instance_field web pid)
     test -e "checked.$sick"
     test -e "checked.$well"
     field_is web health healthy
-    load_start "http://127.0.0.1:$port/" --new-connections
+    load_start "$1://127.0.0.1:$port/" --new-connections
     touch "sick.$sick"
     wait_until replaced web "$sick"
     load_stop
@@ -28,14 +28,34 @@ only_the_sick_one_is_replaced() {
 @test "behind a shared port each instance is checked, and a failing one is replaced" {
     port=$(free_port)
     start_web "{instances: 2, port: $port}" "{url: \"http://localhost:$port/health\"}"
-    only_the_sick_one_is_replaced
+    only_the_sick_one_is_replaced http
 }
 
 @test "the same behind the relay, and after a daemon crash" {
     port=$(free_port)
     start_web "{instances: 2, exec_mode: \"fork\", listen: $port}" '{url: "/health"}'
     crash_daemon
-    only_the_sick_one_is_replaced
+    only_the_sick_one_is_replaced http
+}
+
+@test "the same over HTTPS" {
+    make_certificate
+    port=$(free_port)
+    start_web "{instances: 2, port: $port}" "{url: \"https://localhost:$port/health\"}"
+    only_the_sick_one_is_replaced https
+}
+
+@test "an HTTPS check of a plain server says that TLS failed" {
+    port=$(free_port)
+    run -1 start_web "{port: $port, listen_timeout: 3000}" "{url: \"https://127.0.0.1:$port/\"}"
+    assert_contains "$output" 'TLS failed: '
+}
+
+@test "a command check that fails is reported with its last error line, however much it prints" {
+    echo 'seq 100000 >&2; printf "no \033[31mdatabase\n\n" >&2; exit 7' >check.sh
+    run -1 start_web '{script: "sleep 600", listen_timeout: 2000}' '{command: "sh check.sh"}'
+    [[ $output == *'code 7: no '*database* && $output != *$'\e'* ]]
+    not grep -q $'\e' "$PM_HOME/pm.log"
 }
 
 @test "a failing instance gets no new connections, even when its successor fails too" {

@@ -199,6 +199,12 @@ use_node_modules() {
     ln -s "$NODE_MODULES" "$SCRATCH/node_modules"
 }
 
+# Writes key.pem and cert.pem, for localhost.
+make_certificate() {
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost \
+        -keyout key.pem -out cert.pem 2>/dev/null
+}
+
 require_root() {
     ((EUID == 0)) || skip "needs root"
 }

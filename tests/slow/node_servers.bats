@@ -11,8 +11,8 @@ bats_load_library frameworks.bash
 
 @test "HTTPS serves, reloads without loss, and outlasts a broken release" {
     use_app https.js
-    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost \
-        -keyout - -out - >server.pem 2>/dev/null
+    make_certificate
+    cat key.pem cert.pem >server.pem
     URL=https://127.0.0.1:$PORT/
     start_web app.js
     assert_node_deploys

@@ -112,13 +112,14 @@ static void the_port_is_the_checks_or_the_instances(UNUSED void **state)
     assert_int_equal(probe_port(&(struct health_config){.url = "/health"}), 0);
     assert_int_equal(probe_port(&(struct health_config){.url = "http://host/a:1"}), 80);
     assert_int_equal(probe_port(&(struct health_config){.url = "HTTP://[::1]:81?a"}), 81);
+    assert_int_equal(probe_port(&(struct health_config){.url = "HTTPS://host"}), 443);
     assert_int_equal(probe_port(&(struct health_config){.tcp = "82"}), 82);
     assert_int_equal(probe_port(&(struct health_config){.command = "true"}), 0);
 }
 
 static void bad_addresses_are_refused(UNUSED void **state)
 {
-    static const char *const urls[] = {"https://a/",       "a:80/",      "http://",
+    static const char *const urls[] = {"ftp://a/",         "a:80/",      "http://",
                                        "http://a:0",       "http://a:",  "http://u:p@a/",
                                        "http://a\r\nX: y", "http://[::1"};
     static const char *const endpoints[] = {"", "host", "65536", "::1:80", "[::1]", "a b:80"};

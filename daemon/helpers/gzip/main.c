@@ -74,6 +74,6 @@ int main(int argc, char **argv)
         if (!compress_archive(&archives, archives.numbers[i]))
             cause = errno;
     if (cause)
-        fprintf(stderr, "pm: cannot compress a rotated log: %s\n", trusted_strerror(cause));
+        fprintf(stderr, "cannot compress a rotated log: %s\n", trusted_strerror(cause));
     return cause != 0;
 }

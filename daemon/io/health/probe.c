@@ -2,6 +2,7 @@
 
 #include "daemon/io/health/http_exchange.h"
 #include "daemon/io/health/resolver.h"
+#include "daemon/io/health/tls.h"
 #include "src/os/file.h"
 
 #include <errno.h>
@@ -12,6 +13,7 @@
 #define READ_SIZE ((size_t)16 * 1024)
 #define HEAD_LIMIT ((size_t)16 * 1024)
 #define DRAIN_LIMIT ((size_t)1024 * 1024)
+#define NO_ANSWER "the connection was closed without an answer"
 
 struct probe {
     uv_timer_t timer;
@@ -24,6 +26,8 @@ struct probe {
 
     int fd;
     uv_poll_t *poll;
+    struct errand *tls;
+    bool needs_tls; /* and has not begun it */
     bool is_http;
     struct buf request; /* the part not sent yet */
     struct buf head;
@@ -54,11 +58,16 @@ static void free_poll(uv_handle_t *poll)
     free(poll);
 }
 
-static void disconnect(struct probe *probe)
+static void stop_polling(struct probe *probe)
 {
     if (probe->poll)
         uv_close((uv_handle_t *)probe->poll, free_poll);
     probe->poll = NULL;
+}
+
+static void disconnect(struct probe *probe)
+{
+    stop_polling(probe);
     fd_close(&probe->fd);
 }
 
@@ -74,6 +83,8 @@ void probe_cancel(struct probe *probe)
 {
     if (probe->resolver)
         resolver_cancel(probe->resolver);
+    if (probe->tls)
+        errand_cancel(probe->tls);
     disconnect(probe);
     uv_close((uv_handle_t *)&probe->timer, on_closed);
 }
@@ -119,7 +130,11 @@ static void on_readable(uv_poll_t *poll, int status, UNUSED int events)
     if (size < 0 && errno == EAGAIN && status == 0)
         return;
     if (size <= 0) {
-        give_up(probe, "the connection was closed without an answer");
+        /* The helper is about to end, and may know why. */
+        if (probe->tls)
+            disconnect(probe);
+        else
+            give_up(probe, NO_ANSWER);
         return;
     }
     probe->received += size;
@@ -133,6 +148,29 @@ static void on_readable(uv_poll_t *poll, int status, UNUSED int events)
 }
 
 static void connect_next(struct probe *probe);
+static void await_connection(struct probe *probe);
+
+static void on_tls_done(void *data, int status, const char *said)
+{
+    struct probe *probe = data;
+    probe->tls = NULL;
+    if (status != 0)
+        give_up(probe, "TLS failed: %s", said);
+    else if (probe->fd < 0)
+        give_up(probe, NO_ANSWER);
+}
+
+static void begin_tls(struct probe *probe)
+{
+    struct error error;
+    stop_polling(probe);
+    probe->needs_tls = false;
+    probe->tls = tls_wrap(&probe->fd, probe->server.host, on_tls_done, probe, &error);
+    if (probe->tls)
+        await_connection(probe);
+    else
+        give_up(probe, "%s", error.text);
+}
 
 static void connect_failed(struct probe *probe, int cause)
 {
@@ -141,12 +179,30 @@ static void connect_failed(struct probe *probe, int cause)
         probe->connect_error = cause;
 }
 
+static void send_request(struct probe *probe)
+{
+    ssize_t sent = send(probe->fd, probe->request.data, probe->request.length, MSG_NOSIGNAL);
+    if (sent < 0 && errno != EAGAIN) {
+        if (probe->tls)
+            disconnect(probe);
+        else
+            give_up(probe, "cannot send the request: %s", strerror(errno));
+        return;
+    }
+    buf_consume(&probe->request, sent > 0 ? sent : 0);
+    if (probe->request.length > 0)
+        return;
+    if (probe->tls)
+        shutdown(probe->fd, SHUT_WR);
+    uv_poll_start(probe->poll, UV_READABLE, on_readable);
+}
+
 static void on_writable(uv_poll_t *poll, UNUSED int status, UNUSED int events)
 {
     struct probe *probe = poll->data;
     int cause = 0;
     getsockopt(probe->fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause});
-    if (cause) {
+    if (cause && !probe->tls) {
         connect_failed(probe, cause);
         connect_next(probe);
         return;
@@ -156,14 +212,7 @@ static void on_writable(uv_poll_t *poll, UNUSED int status, UNUSED int events)
         report(probe, NULL);
         return;
     }
-    ssize_t sent = send(probe->fd, probe->request.data, probe->request.length, MSG_NOSIGNAL);
-    if (sent < 0 && errno != EAGAIN) {
-        give_up(probe, "cannot send the request: %s", strerror(errno));
-        return;
-    }
-    buf_consume(&probe->request, sent > 0 ? sent : 0);
-    if (probe->request.length == 0)
-        uv_poll_start(poll, UV_READABLE, on_readable);
+    (probe->needs_tls ? begin_tls : send_request)(probe);
 }
 
 static void await_connection(struct probe *probe)
@@ -243,6 +292,7 @@ struct probe *probe_start(uv_loop_t *loop, const struct health_config *check, in
     const char *path = "/";
     if (!read_check(check, &probe->server, &path) || !*probe->server.host)
         probe->server = (struct endpoint){.host = "localhost"};
+    probe->needs_tls = probe->server.tls;
     if (port > 0)
         probe->server.port = port;
     if (probe->is_http)

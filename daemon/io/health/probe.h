@@ -1,4 +1,4 @@
-/* One health check by HTTP or TCP. */
+/* One health check by HTTP, HTTPS or TCP. */
 #pragma once
 
 #include "src/config/app_config.h"
