@@ -1,6 +1,7 @@
 #include "cli/view/pm2_shape.h"
 
 #include "cli/output/terminal.h"
+#include "src/base/date_format.h"
 #include "src/base/text.h"
 
 #include <ctype.h>
@@ -56,6 +57,8 @@ static void add_settings(json_t *shape, json_t *settings)
     json_put_str(shape, "instance_var", "NODE_APP_INSTANCE");
     json_put(shape, "node_args", json_array());
     copy_members(shape, settings);
+    if (json_get_bool(settings, "time", false))
+        json_put_str(shape, "log_date_format", DATE_FORMAT_SECONDS);
     const json_t *watch = json_object_get(settings, "watch");
     size_t paths = json_array_size(watch);
     if (paths == 0 || (paths == 1 && text_equal(json_string_value(json_array_get(watch, 0)), ".")))

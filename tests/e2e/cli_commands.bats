@@ -136,7 +136,7 @@ write_apps() {
 
 @test "jlist has PM2's fields" {
     echo '{"version": "1.2.3"}' >package.json
-    pm start -s server.js -i 1
+    pm start -s server.js -i 1 --time
     pm jlist | jq -e --arg here "$PWD" --arg node "$(node -v)" '.[0] | .pm_id == 0 and .name == "server" and .pid > 0
         and .monit.memory > 0 and .monit.cpu >= 0 and (.pm2_env | .status == "online"
         and .pm_uptime > 1e12 and .created_at > 1e12 and .restart_time == 0 and .unstable_restarts == 0
@@ -144,6 +144,7 @@ write_apps() {
         and .pm_exec_path == "\($here)/server.js" and .pm_cwd == $here and .exec_interpreter == "node"
         and .node_args == [] and .version == "1.2.3" and .watch == false and .autorestart
         and "v\(.node_version)" == $node and .NODE_APP_INSTANCE == 0 and .env.PORT == "0" and .PORT == "0"
+        and .log_date_format == "YYYY-MM-DDTHH:mm:ss"
         and ([.pm_out_log_path, .pm_err_log_path, .pm_pid_path, .username] | all(type == "string")))'
     assert_contains "$(pm prettylist)" "status: 'online',"
 }
