@@ -20,6 +20,7 @@
 #include "daemon/proc/reaper.h"
 #include "daemon/supervise/app_notify.h"
 #include "daemon/supervise/instance.h"
+#include "daemon/supervise/paperwork.h"
 #include "daemon/supervise/process.h"
 #include "daemon/supervise/settle.h"
 #include "src/config/daemon_config.h"
@@ -100,6 +101,7 @@ static void on_signal_from_keeper(void)
 {
     if (keeper_answer())
         return;
+    paperwork_finish();
     journal_commit();
     keeper_replace();
 }

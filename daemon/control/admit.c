@@ -33,13 +33,6 @@ static void take_in(struct call *call, const char *why, void (*then)(struct task
         task_each(task_new(call, why), json_incref(apps), normalize, then);
 }
 
-/* One that is being deleted does not count. */
-static struct app *find_listed(const json_t *spec)
-{
-    struct app *app = app_find(json_get_str(spec, "name"));
-    return app && app_count(app) > 0 ? app : NULL;
-}
-
 static bool is_running(const struct app *app)
 {
     FOR_EACH_INSTANCE (app, instance)
@@ -83,7 +76,7 @@ static const char *start_again(struct task *task, struct app *app, struct releas
 
 static void start_one(struct task *task, json_t *spec)
 {
-    struct app *app = find_listed(spec);
+    struct app *app = app_find_listed(json_get_str(spec, "name"));
     struct release *release = vetting_new_release(task, spec, app);
     AUTO_STRLIST struct strlist keys = {0};
     if (vetting_passes(task, release, app, app_config_instance_count(&release->config))) {
@@ -178,7 +171,7 @@ static const char *apply_changes(struct task *task, struct app *app, struct rele
 
 static void apply_one(struct task *task, json_t *spec)
 {
-    struct app *app = find_listed(spec);
+    struct app *app = app_find_listed(json_get_str(spec, "name"));
     struct release *release = vetting_new_release(task, spec, app);
     AUTO_STRLIST struct strlist keys = {0};
     const char *action = NULL;

@@ -71,7 +71,7 @@ static void write_row(struct listing *listing, struct row *row, const struct ins
     if (listing->with_events && !text_equal(listing->events_of, instance->app->name)) {
         json_decref(listing->events);
         free(listing->events_of);
-        listing->view.events = listing->events = events_read(instance->app->name);
+        listing->view.events = listing->events = events_read(instance->app);
         listing->events_of = xstrdup(instance->app->name);
     }
     json_auto_t *env = listing->with_env ? environment_to_show(listing, instance) : NULL;

@@ -3,16 +3,9 @@
 #include "daemon/control/targets.h"
 #include "daemon/control/vetting.h"
 
-/* NULL if it has gone, or is going. */
-static struct app *listed(const json_t *selected)
-{
-    struct app *app = selected_app(selected);
-    return app && app_count(app) > 0 ? app : NULL;
-}
-
 static void start_selected(struct task *task, json_t *selected)
 {
-    struct app *app = listed(selected);
+    struct app *app = selected_listed_app(selected);
     AUTO_INTLIST struct intlist ids = {0};
     if (!app || !vetting_passes(task, app->release, app, 0))
         return;
@@ -31,7 +24,7 @@ void method_start(struct call *call)
 /* Lays the call's settings over each app's. It gathers {selected, spec}. */
 static void overlay(struct task *task, json_t *selected)
 {
-    struct app *app = listed(selected);
+    struct app *app = selected_listed_app(selected);
     const json_t *settings = json_object_get(task->call->params, "settings");
     if (!app)
         return;
@@ -52,7 +45,7 @@ static void renew(struct task *task, const json_t *item, bool reloading)
 {
     const json_t *selected = json_object_get(item, "selected");
     json_t *spec = json_object_get(item, "spec");
-    struct app *app = listed(selected);
+    struct app *app = selected_listed_app(selected);
     if (!app)
         return;
     AUTO_INTLIST struct intlist ids = {0};
@@ -160,7 +153,7 @@ void method_delete(struct call *call)
 
 static void scale_selected(struct task *task, json_t *selected)
 {
-    struct app *app = listed(selected);
+    struct app *app = selected_listed_app(selected);
     const json_t *params = task->call->params;
     if (!app)
         return;

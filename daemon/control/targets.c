@@ -131,9 +131,19 @@ json_t *targets_select(struct call *call, bool optional)
     return selection;
 }
 
+static const char *selected_name(const json_t *selected)
+{
+    return json_string_value(json_array_get(selected, 0));
+}
+
 struct app *selected_app(const json_t *selected)
 {
-    return app_find(json_string_value(json_array_get(selected, 0)));
+    return app_find(selected_name(selected));
+}
+
+struct app *selected_listed_app(const json_t *selected)
+{
+    return app_find_listed(selected_name(selected));
 }
 
 const struct intlist *selected_ids(const json_t *selected, struct intlist *ids)

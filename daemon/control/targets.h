@@ -13,6 +13,8 @@ json_t *targets_select(struct call *call, bool optional);
 
 /* NULL if the app has gone. */
 struct app *selected_app(const json_t *selected);
+/* NULL if it has gone, or is going. */
+struct app *selected_listed_app(const json_t *selected);
 /* Fills `ids`, sorted, and returns it; or NULL for the whole app. */
 const struct intlist *selected_ids(const json_t *selected, struct intlist *ids);
 /* Adds the ids of all that are selected, and sorts. */

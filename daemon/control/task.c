@@ -3,6 +3,7 @@
 #include "daemon/control/instance_view.h"
 #include "daemon/control/targets.h"
 #include "daemon/persist/store.h"
+#include "daemon/supervise/paperwork.h"
 #include "src/base/json_member.h"
 #include "src/os/clock.h"
 
@@ -69,15 +70,20 @@ static void on_stored(void *data, const char *problem)
         call_reply_text(call, &outcome);
 }
 
-static bool store_and_reply(void *task)
+static bool store_and_reply(void *data)
 {
+    struct task *task = data;
+    if (!paperwork_catch_up_to(task->paperwork_due))
+        return false;
     store_sync(on_stored, task);
     return true;
 }
 
 /* This is called in the midst of an app's review, so the reply waits until that is over. */
-static void on_done(void *task)
+static void on_done(void *data)
 {
+    struct task *task = data;
+    task->paperwork_due = paperwork_total();
     chore_add(store_and_reply, task);
 }
 

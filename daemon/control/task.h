@@ -19,6 +19,7 @@ struct task {
     task_step_fn *step;
     void (*then)(struct task *task);
     struct timer *progress_timer;
+    uint64_t paperwork_due;
 };
 
 /* `why` is a literal for the event history; NULL for a task that starts and stops nothing. */

@@ -12,6 +12,7 @@
 #include "daemon/persist/store.h"
 #include "daemon/proc/errand.h"
 #include "daemon/supervise/model.h"
+#include "daemon/supervise/paperwork.h"
 #include "src/base/text.h"
 #include "src/os/install.h"
 
@@ -42,6 +43,7 @@ static void hand_over(UNUSED void *data, UNUSED const char *problem)
     }
     int fd = client_fd(update.call->client);
     daemon_log("updating to %s", update.program);
+    paperwork_finish();
     journal_leave_note(json_pack("{s:i,s:I,s:O*,s:i}", "fd", fd, "identity",
                                  (json_int_t)descriptors_identity(fd), "id", update.call->id,
                                  "standby", getpid()));

@@ -1,5 +1,6 @@
 #include "daemon/proc/reaper.h"
 
+#include "daemon/core/lifecycle.h"
 #include "daemon/keeper/descriptors.h"
 #include "daemon/keeper/keeper.h"
 #include "daemon/proc/procfs.h"
@@ -98,7 +99,7 @@ static int status_of(const struct stranger *stranger)
     if (procfs_stat(stranger->pid, &stat) && stat.state == 'Z')
         return stat.exit_status;
     bool known = ioctl(stranger->pidfd, PIDFD_ASK_INFO, &info) == 0 && info.mask & PIDFD_HAS_EXIT;
-    return known ? info.exit_code : REAPER_STATUS_UNKNOWN;
+    return known ? info.exit_code : EXIT_UNKNOWN;
 }
 
 static void on_stranger_exit(void *data, UNUSED int events)

@@ -5,11 +5,9 @@
 
 #include <sys/types.h>
 
-#define REAPER_STATUS_UNKNOWN (-2)
-
 /*
  * The status stays with the kernel until this returns, so it must record what it learns. After a
- * crash the same exit can be reported again.
+ * crash the same exit can be reported again. It may be EXIT_UNKNOWN.
  */
 typedef void exit_fn(pid_t pid, int status, bool own_child);
 

@@ -1,5 +1,6 @@
 #include "daemon/supervise/commands.h"
 
+#include "daemon/supervise/events.h"
 #include "daemon/supervise/gates.h"
 #include "daemon/supervise/instance.h"
 #include "daemon/supervise/reload.h"
@@ -44,8 +45,8 @@ static void start_dependencies(const struct order *order, const struct app *app)
 {
     const json_t *names = app->release->config.depends_on;
     for (size_t i = 0; i < json_array_size(names); i++) {
-        struct app *needed = app_find(json_string_value(json_array_get(names, i)));
-        if (!needed || app_is_enabled(needed) || app_count(needed) == 0)
+        struct app *needed = app_find_listed(json_string_value(json_array_get(names, i)));
+        if (!needed || app_is_enabled(needed))
             continue;
         operation_notice(order->operation, "also starting %s, which %s depends on", needed->name,
                          app->name);
@@ -132,8 +133,10 @@ void app_set_release(struct app *app, struct release *release)
     if (app->release == release)
         return;
     release_assign(&app->release, release);
-    if (!text_equal(app->name, release->config.name))
+    if (!text_equal(app->name, release->config.name)) {
+        events_rename(app, release->config.name);
         app_rename(app, release->config.name);
+    }
     app_mark_unstored(app);
     settle_app(app);
 }

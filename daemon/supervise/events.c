@@ -3,6 +3,7 @@
 #include "daemon/io/log/daemon_log.h"
 #include "daemon/io/log/log.h"
 #include "daemon/proc/exit_status.h"
+#include "daemon/supervise/paperwork.h"
 #include "src/base/text.h"
 #include "src/os/clock.h"
 #include "src/os/file.h"
@@ -16,6 +17,7 @@
 
 /* An app has two files of this size, so one that keeps crashing pushes out only its own past. */
 #define FILE_SIZE ((off_t)32 * 1024)
+#define BATCH_SIZE 4096
 
 /* The version in the name stands for the format of the lines. */
 static char *history_path(const char *app_name, bool older)
@@ -24,20 +26,40 @@ static char *history_path(const char *app_name, bool older)
     return xasprintf("%s/events/%s.v1.%s", home_folder(), stem, older ? "old" : "jsonl");
 }
 
-static void store(const char *app_name, const json_t *event)
+static void write_out(struct app *app)
 {
-    AUTO_BUF struct buf line = {0};
-    json_write(&line, event);
-    buf_add_char(&line, '\n');
-    AUTO_FREE char *path = history_path(app_name, false);
+    AUTO_BUF struct buf lines = app->unwritten_events;
+    app->unwritten_events = (struct buf){0};
+    if (lines.length == 0)
+        return;
+    AUTO_FREE char *path = history_path(app->name, false);
     AUTO_CLOSE int fd = trusted_open(path, O_WRONLY | O_APPEND | O_CREAT, 0600);
-    if (fd >= 0 && fd_write_all(fd, line.data, line.length) && lseek(fd, 0, SEEK_CUR) > FILE_SIZE) {
-        AUTO_FREE char *older = history_path(app_name, true);
+    if (fd >= 0 && fd_write_all(fd, lines.data, lines.length) &&
+        lseek(fd, 0, SEEK_CUR) > FILE_SIZE) {
+        AUTO_FREE char *older = history_path(app->name, true);
         rename(path, older);
     }
 }
 
-void event_emit(const struct app *app, const struct instance *instance, const char *event,
+static void write_out_by_name(UNUSED int key, const char *app_name)
+{
+    struct app *app = app_find(app_name);
+    if (app)
+        write_out(app);
+}
+
+static void store(struct app *app, const json_t *event)
+{
+    bool first = app->unwritten_events.length == 0;
+    json_write(&app->unwritten_events, event);
+    buf_add_char(&app->unwritten_events, '\n');
+    if (app->unwritten_events.length > BATCH_SIZE)
+        write_out(app);
+    else if (first)
+        paperwork_add(write_out_by_name, 0, app->name);
+}
+
+void event_emit(struct app *app, const struct instance *instance, const char *event,
                 const char *format, ...)
 {
     static const char *const speakers[] = {
@@ -69,15 +91,16 @@ void event_emit(const struct app *app, const struct instance *instance, const ch
         daemon_log("%s %s: %s", app->name, event, text);
     /* What follows a start tells of it too, and starts must be cheap. */
     if (supervisor.keeps_files && !text_equal(event, "start") && !text_equal(event, "delete"))
-        store(app->name, entry);
+        store(app, entry);
     supervisor.hooks->event(entry);
 }
 
-json_t *events_read(const char *app_name)
+json_t *events_read(struct app *app)
 {
+    write_out(app);
     json_t *events = json_array();
     for (int older = 1; older >= 0; older--) {
-        AUTO_FREE char *path = history_path(app_name, older);
+        AUTO_FREE char *path = history_path(app->name, older);
         AUTO_BUF struct buf text = {0};
         file_read(path, &text, 2 * FILE_SIZE);
         struct error ignored;
@@ -87,10 +110,21 @@ json_t *events_read(const char *app_name)
     return events;
 }
 
-void events_forget(const char *app_name)
+void events_rename(struct app *app, const char *name)
 {
+    write_out(app);
     for (int older = 0; older <= 1; older++) {
-        AUTO_FREE char *path = history_path(app_name, older);
+        AUTO_FREE char *from = history_path(app->name, older);
+        AUTO_FREE char *to = history_path(name, older);
+        rename(from, to);
+    }
+}
+
+void events_forget(struct app *app)
+{
+    buf_free(&app->unwritten_events);
+    for (int older = 0; older <= 1; older++) {
+        AUTO_FREE char *path = history_path(app->name, older);
         unlink(path);
     }
 }

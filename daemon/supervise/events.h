@@ -4,9 +4,11 @@
 #include "daemon/supervise/model.h"
 
 /* `instance` is NULL for the app as a whole. */
-void event_emit(const struct app *app, const struct instance *instance, const char *event,
+void event_emit(struct app *app, const struct instance *instance, const char *event,
                 const char *format, ...) PRINTF_LIKE(4, 5);
 
 /* The stored ones, oldest first. */
-json_t *events_read(const char *app_name);
-void events_forget(const char *app_name);
+json_t *events_read(struct app *app);
+/* Call it before the app takes that name. */
+void events_rename(struct app *app, const char *name);
+void events_forget(struct app *app);

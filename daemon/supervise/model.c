@@ -38,6 +38,12 @@ struct app *app_new(const char *name, struct release *release)
     return app;
 }
 
+struct app *app_find_listed(const char *name)
+{
+    struct app *app = app_find(name);
+    return app && app_count(app) > 0 ? app : NULL;
+}
+
 void app_rename(struct app *app, const char *name)
 {
     app_mark_unstored(app);

@@ -93,6 +93,7 @@ struct app {
     struct gateway *gateway;
     struct triggers *triggers;
     struct waiter *waiters;
+    struct buf unwritten_events;
     struct timer *timer;
     bool unsettled;
     bool unsaved;
@@ -136,6 +137,8 @@ extern struct supervisor {
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 struct app *app_find(const char *name);
+/* The same, but NULL for one that is being deleted. */
+struct app *app_find_listed(const char *name);
 struct app *app_new(const char *name, struct release *release);
 void app_rename(struct app *app, const char *name);
 /* Only takes it off the lists: settle.c closes what it holds. */

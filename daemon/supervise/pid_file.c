@@ -2,9 +2,8 @@
 
 #include "daemon/io/log/log.h"
 #include "daemon/supervise/events.h"
-#include "daemon/supervise/settle.h"
+#include "daemon/supervise/paperwork.h"
 #include "src/base/text.h"
-#include "src/os/clock.h"
 #include "src/os/file.h"
 #include "src/os/home.h"
 #include "src/os/path.h"
@@ -17,11 +16,6 @@
 #include <unistd.h>
 
 #define SUFFIX ".pid"
-#define PAUSE_MS 3
-
-static struct intlist unwritten; /* instance keys */
-static struct strlist unremoved;
-static struct timer *pause_timer;
 
 char *pid_file_path(const struct app_config *config, int id)
 {
@@ -42,8 +36,9 @@ static char *path_if_kept(const struct instance *instance)
     return kept ? pid_file_path(config, instance->id) : NULL;
 }
 
-static void write_file(const struct instance *instance)
+static void write_file(int key, UNUSED const char *text)
 {
+    const struct instance *instance = instance_by_key(key);
     bool running = instance && instance->process && instance->process->tree.pid > 0;
     AUTO_FREE char *path = running ? path_if_kept(instance) : NULL;
     if (!path)
@@ -58,7 +53,7 @@ static void write_file(const struct instance *instance)
                    trusted_strerror(errno));
 }
 
-static void remove_file(const char *path)
+static void remove_file(UNUSED int key, const char *path)
 {
     AUTO_CLOSE int folder = trusted_open_parent(path);
     struct stat status;
@@ -68,41 +63,14 @@ static void remove_file(const char *path)
         unlinkat(folder, path_name(path), 0);
 }
 
-static void end_pause(UNUSED void *data)
-{
-    settle_soon();
-}
-
 void pid_file_write_soon(const struct instance *instance)
 {
-    /* After a crash nobody waits for the file, and the replacement may be waiting for this CPU. */
-    if (!instance->app->waiters && !pause_timer)
-        timer_set(&pause_timer, clock_steady_ms() + PAUSE_MS, end_pause, NULL);
-    intlist_add(&unwritten, instance->key);
+    paperwork_add(write_file, instance->key, NULL);
 }
 
 void pid_file_remove_soon(const struct instance *instance)
 {
-    char *path = path_if_kept(instance);
+    AUTO_FREE char *path = path_if_kept(instance);
     if (path)
-        strlist_add_owned(&unremoved, path);
-}
-
-bool pid_files_catch_up(void)
-{
-    if (pause_timer && !supervisor.shutting_down)
-        return true;
-    /* Removals first: the same path may be due to be written again. */
-    while (unremoved.count > 0 || unwritten.count > 0) {
-        AUTO_FREE char *path = unremoved.count > 0 ? unremoved.items[--unremoved.count] : NULL;
-        if (path)
-            remove_file(path);
-        else
-            write_file(instance_by_key(unwritten.items[--unwritten.count]));
-        if (chore_slice_is_over())
-            return false;
-    }
-    strlist_free(&unremoved);
-    intlist_free(&unwritten);
-    return true;
+        paperwork_add(remove_file, 0, path);
 }

@@ -13,6 +13,7 @@
 #include "daemon/supervise/instance.h"
 #include "daemon/supervise/leftover.h"
 #include "daemon/supervise/messages.h"
+#include "daemon/supervise/paperwork.h"
 #include "daemon/supervise/pid_file.h"
 #include "daemon/supervise/readiness.h"
 #include "daemon/supervise/settle.h"
@@ -149,6 +150,9 @@ static bool execute(struct instance *instance, const struct launch *launch, json
     instance->process->tree.main_alive = true;
     ports_begin(&instance->process->ports);
     begin_watching(instance);
+    /* After a crash nobody waits for the files, and the replacement may be waiting for this CPU. */
+    if (!instance->app->waiters)
+        paperwork_pause();
     event_emit(instance->app, instance, "start", "started");
     return true;
 }

@@ -6,7 +6,7 @@
 #include "daemon/supervise/gates.h"
 #include "daemon/supervise/gateway.h"
 #include "daemon/supervise/operation.h"
-#include "daemon/supervise/pid_file.h"
+#include "daemon/supervise/paperwork.h"
 #include "daemon/supervise/reload.h"
 #include "daemon/supervise/routing.h"
 #include "daemon/supervise/triggers.h"
@@ -51,7 +51,7 @@ static void on_app_timer(void *app)
 static void forget_app(struct app *app)
 {
     event_emit(app, NULL, "delete", "deleted");
-    events_forget(app->name);
+    events_forget(app);
     if (app->cluster)
         cluster_free(app->cluster);
     if (app->unsettled)
@@ -110,7 +110,7 @@ static bool settle(UNUSED void *data)
             break;
     }
     supervisor.hooks->commit();
-    scheduled = has_actions() || !pid_files_catch_up() || unsettled;
+    scheduled = has_actions() || !paperwork_catch_up() || unsettled;
     if (scheduled)
         return false;
     supervisor.hooks->settled();

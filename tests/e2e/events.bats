@@ -71,3 +71,13 @@ quit_with() {
     assert_contains "$output" SIGKILL
     history_has a '^(stop|exit): .*restart'
 }
+
+@test "the history is on disk when a command returns, and follows a new name" {
+    start_apps <<<'{"name": "a", "script": "app.sh"}'
+    pm stop a
+    grep -q 'stopped by pm stop' "$PM_HOME"/events/a.*
+    pm restart a --name b
+    history_has b 'stopped by pm stop'
+    start_apps <<<'{"name": "a", "script": "app.sh"}'
+    not history_has a 'stopped by pm stop'
+}
