@@ -119,6 +119,11 @@ static bool enter_program(struct trail *trail)
     const char *name = draft_word(draft, 0);
     AUTO_FREE char *path = draft_find(draft, name);
     struct file_head head;
+    if (!path && draft_has_file(draft, ".pnp.cjs"))
+        return fail(&trail->obstacle,
+                    "pm cannot find %s inside Yarn's Plug'n'Play packages; set nodeLinker to "
+                    "node-modules in .yarnrc.yml",
+                    name);
     trail->uninstalled = !path;
     if (!path || !file_head_read(&head, path))
         return fail(&trail->obstacle, "the command %s was not found; install it", name);

@@ -400,6 +400,13 @@ static void what_cannot_be_seen_through_runs_only_alone(UNUSED void **state)
     assert_refused(NPM_START, "/package.json: ");
 }
 
+static void a_program_under_plug_n_play_is_refused_with_the_cure(UNUSED void **state)
+{
+    file(".pnp.cjs", "");
+    start_script("zipped start");
+    assert_refused(NPM_START, "set nodeLinker");
+}
+
 static void assert_environment(const char *settings, const char *caller_text, const char *expected)
 {
     struct app_config config;
@@ -460,6 +467,7 @@ int main(void)
         IN_SCRATCH(shims_give_way_to_their_target),
         IN_SCRATCH(earlier_commands_become_the_setup),
         IN_SCRATCH(what_cannot_be_seen_through_runs_only_alone),
+        IN_SCRATCH(a_program_under_plug_n_play_is_refused_with_the_cure),
         IN_SCRATCH(environment_is_built_in_layers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
