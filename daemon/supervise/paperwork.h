@@ -1,6 +1,6 @@
 /*
- * Writing the files that only tell of what happened: pid files and the event history. It waits
- * until apps have been started and stopped, and is done in order, before a command reports.
+ * Writing the files that no app needs in order to run: pid files, empty logs, the event history. It
+ * waits until apps have been started and stopped, and is done in order, before a command reports.
  */
 #pragma once
 

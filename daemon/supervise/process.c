@@ -119,6 +119,13 @@ static bool attach(struct instance *instance, bool fresh, struct error *error)
     return true;
 }
 
+static void create_log_files(int key, UNUSED const char *text)
+{
+    const struct instance *instance = instance_by_key(key);
+    if (instance && instance->process && instance->process->log)
+        log_capture_create_files(instance->process->log);
+}
+
 static void begin_watching(struct instance *instance)
 {
     if (instance->life.run.main_alive)
@@ -150,6 +157,7 @@ static bool execute(struct instance *instance, const struct launch *launch, json
     instance->process->tree.main_alive = true;
     ports_begin(&instance->process->ports);
     begin_watching(instance);
+    paperwork_add(create_log_files, instance->key, NULL);
     /* After a crash nobody waits for the files, and the replacement may be waiting for this CPU. */
     if (!instance->app->waiters)
         paperwork_pause();

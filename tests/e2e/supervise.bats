@@ -186,10 +186,25 @@ END
     sanitized || (($(awk '/^VmHWM/ { print $2 }' "/proc/$daemon/status") < 16000))
 }
 
+@test "log and pid files are there when start returns, also for silent apps and with no wait" {
+    pm start 'sleep 1000' --name first --no-wait
+    pm start 'sleep 1000' --name many -i 100 --no-wait -s
+    pm start true --name job --no-autorestart
+    assert_equal "$(find "$PM_HOME/logs" -name '*.log' | wc -l)" 204
+    assert_equal "$(find "$PM_HOME/pids" -size +0 -name '*.pid' | wc -l)" 101
+}
+
 @test "local trouble fails only that app, with the reason" {
     pm start 'sleep 1000' --name other --min-uptime 50
     run -1 pm start 'sleep 1000' --name unlogged -o /proc/none/out.log
     assert_contains "$output" /proc/none/out.log
+    install -m 444 /dev/null "$PM_HOME/logs/locked-out.log"
+    run -1 pm start 'sleep 1000' --name locked
+    assert_contains "$output" 'locked-out.log: Permission denied'
+    chmod 555 "$PM_HOME/logs"
+    run -1 pm start 'sleep 1000' --name shut
+    chmod 755 "$PM_HOME/logs"
+    assert_contains "$output" 'shut-out.log: Permission denied'
     mkdir gone
     pm start 'sleep 1000' --name homeless --cwd gone --min-uptime 50
     rmdir gone

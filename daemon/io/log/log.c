@@ -146,6 +146,14 @@ struct log_capture *log_capture_begin(const struct app_config *config, int id, c
     return NULL;
 }
 
+void log_capture_create_files(struct log_capture *capture)
+{
+    for (size_t i = 0; i < COUNT_OF(capture->streams); i++) {
+        log_writer_create_file(&capture->streams[i].output.writers[0]);
+        log_writer_create_file(&capture->streams[i].output.writers[1]);
+    }
+}
+
 void log_capture_flush(struct log_capture *capture)
 {
     log_stream_flush(&capture->streams[0]);
@@ -165,6 +173,7 @@ void log_capture_last_lines(struct log_capture *capture, size_t most, struct str
 
 void log_capture_release(struct log_capture *capture, void (*closed)(void *data), void *data)
 {
+    log_capture_create_files(capture);
     capture->source.owner = NULL;
     capture->closed = closed;
     capture->data = data;

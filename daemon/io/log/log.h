@@ -44,6 +44,8 @@ char *log_file_stem(const char *app_name);
  */
 struct log_capture *log_capture_begin(const struct app_config *config, int id, const int pipes[2],
                                       bool fresh, void *owner, struct error *error);
+/* A file in the home is only checked at first. Its first output creates it, or else this does. */
+void log_capture_create_files(struct log_capture *capture);
 /*
  * Copies what is in the pipes now, an unfinished last line too. Not for a handover to the next
  * daemon, which finishes that line.

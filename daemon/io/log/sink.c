@@ -4,6 +4,8 @@
 #include "daemon/io/log/daemon_log.h"
 #include "src/base/strlist.h"
 #include "src/os/file.h"
+#include "src/os/home.h"
+#include "src/os/path.h"
 #include "src/os/trusted_file.h"
 
 #include <errno.h>
@@ -133,12 +135,26 @@ bool log_sink_prepare(struct log_sink *sink)
 bool log_sink_create(struct log_sink *sink)
 {
     bool was_open = sink->fd >= 0;
+    sink->is_promised = false;
     strlist_free(&real_paths);
     if (!log_sink_prepare(sink))
         return false;
     if (!was_open && !sink->device)
         fd_close(&open_files[--open_file_count]->fd);
     return true;
+}
+
+bool log_sink_promise(struct log_sink *sink)
+{
+    struct stat file;
+    if (!path_below(home_folder(), sink->path))
+        return false;
+    if (lstat(sink->path, &file) == 0)
+        return S_ISREG(file.st_mode) && access(sink->path, W_OK) == 0;
+    bool missing = errno == ENOENT;
+    AUTO_FREE char *folder = path_parent(sink->path);
+    sink->is_promised = missing && access(folder, W_OK | X_OK) == 0;
+    return sink->is_promised;
 }
 
 void log_sink_rotate(struct log_sink *sink, const struct log_rotation *rotation)

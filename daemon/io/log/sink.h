@@ -21,6 +21,7 @@ struct log_sink {
     int trouble; /* errno, from a failure until a write succeeds */
     bool mid_line;
     bool written;
+    bool is_promised;   /* and not created yet */
     bool cannot_rotate; /* until the file is next opened */
     bool told_cannot_rotate;
     bool is_patient; /* it waits for a slow reader without end */
@@ -37,6 +38,8 @@ struct log_sink *log_sink_acquire(const char *path);
 void log_sink_release(struct log_sink *sink);
 /* Makes sure that the file exists and can be written, without holding it open. Sets errno. */
 bool log_sink_create(struct log_sink *sink);
+/* Much quicker, for a file in the home: true if it plainly can be written, or created later. */
+bool log_sink_promise(struct log_sink *sink);
 /* Opens it if need be, and catches up with what others did: deleted, emptied or added to it. */
 bool log_sink_prepare(struct log_sink *sink);
 /* Prepare it again afterwards. */

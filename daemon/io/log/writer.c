@@ -171,7 +171,13 @@ bool log_writer_has_company(const struct log_writer *writer)
 bool log_writer_attach(struct log_writer *writer, const char *path)
 {
     writer->sink = log_sink_acquire(path);
-    return writer->inherited || log_sink_create(writer->sink);
+    return writer->inherited || log_sink_promise(writer->sink) || log_sink_create(writer->sink);
+}
+
+void log_writer_create_file(struct log_writer *writer)
+{
+    if (writer->sink && writer->sink->is_promised)
+        log_sink_create(writer->sink);
 }
 
 void log_writer_detach(struct log_writer *writer)

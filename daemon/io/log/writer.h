@@ -16,6 +16,8 @@ struct log_writer {
 
 /* Attaches even when the path cannot be opened, which gives false and errno. */
 bool log_writer_attach(struct log_writer *writer, const char *path);
+/* Creates the file, if attaching left that for later. */
+void log_writer_create_file(struct log_writer *writer);
 void log_writer_detach(struct log_writer *writer);
 bool log_writer_has_company(const struct log_writer *writer);
 /*
