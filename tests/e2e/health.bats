@@ -52,7 +52,10 @@ only_the_sick_one_is_replaced() {
 }
 
 @test "a command check that fails is reported with its last error line, however much it prints" {
-    echo 'seq 100000 >&2; printf "no \033[31mdatabase\n\n" >&2; exit 7' >check.sh
+    cat >check.sh <<'SH'
+{ seq 100000; printf 'no \033[31mdatabase\n\n'; } >&2
+exit 7
+SH
     run -1 start_web '{script: "sleep 600", listen_timeout: 2000}' '{command: "sh check.sh"}'
     [[ $output == *'code 7: no '*database* && $output != *$'\e'* ]]
     not grep -q $'\e' "$PM_HOME/pm.log"

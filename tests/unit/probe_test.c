@@ -135,7 +135,8 @@ static void bad_addresses_are_refused(UNUSED void **state)
 static void the_path_stays_in_the_request_line(UNUSED void **state)
 {
     AUTO_BUF struct buf request = {0};
-    http_write_request(&request, &(struct endpoint){"::1", 81}, "?a b\r\nX: \xc3\xa9#part");
+    http_write_request(&request, &(struct endpoint){.host = "::1", .port = 81},
+                       "?a b\r\nX: \xc3\xa9#part");
     const char *start = "GET /?a%20b%0D%0AX:%20%C3%A9 HTTP/1.1\r\nHost: [::1]:81\r\n";
     assert_memory_equal(request.data, start, strlen(start));
 }
