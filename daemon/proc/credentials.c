@@ -108,3 +108,8 @@ const char *credentials_user_name(uid_t uid)
         snprintf(name, sizeof name, "%u", uid);
     return name;
 }
+
+bool credentials_give_pipe(const struct credentials *owner, int pipe)
+{
+    return !owner || !owner->change || fchown(pipe, owner->uid, owner->gid) == 0;
+}

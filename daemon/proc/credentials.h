@@ -23,6 +23,8 @@ void credentials_free(struct credentials *credentials);
 /* Until credentials_return(), files are reached with the app's rights, not the daemon's. */
 void credentials_borrow(const struct credentials *credentials);
 void credentials_return(const struct credentials *credentials);
+/* Or else that user could not reopen it, as /dev/stderr. Sets errno. */
+bool credentials_give_pipe(const struct credentials *owner, int pipe);
 
 /* The account's name, or the number. Valid until the next call. */
 const char *credentials_user_name(uid_t uid);

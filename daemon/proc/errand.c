@@ -95,6 +95,7 @@ struct errand *errand_run(struct spawn *spawn, int64_t timeout_ms, errand_done_f
         return NULL;
     }
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    credentials_give_pipe(spawn->credentials, ends[1]);
     for (int i = 0; i < spawn->fd_count; i++)
         if (spawn->fds[i] == ERRAND_HEARD)
             spawn->fds[i] = ends[1];

@@ -100,11 +100,10 @@ static void build_app(struct command_line *command, const struct instance *insta
     add_sockets(command, instance, childs[END_CHANNEL]);
 }
 
-/* Or else the app could not reopen them, as /dev/stdout. */
 static bool hand_over_pipes(const struct credentials *owner, const int childs[END_COUNT])
 {
-    for (int end = END_INPUT; owner->change && end <= END_ERROR; end++)
-        if (childs[end] >= 0 && fchown(childs[end], owner->uid, owner->gid) < 0)
+    for (int end = END_INPUT; end <= END_ERROR; end++)
+        if (childs[end] >= 0 && !credentials_give_pipe(owner, childs[end]))
             return false;
     return true;
 }

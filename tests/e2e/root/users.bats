@@ -42,6 +42,13 @@ ping_as() {
         "HOME=$TEST_ROOT/alice LOGNAME=alice USER=alice"
 }
 
+@test "a health command runs as the app's user, and can reopen its error output" {
+    start_daemon
+    run -1 pm start 'sleep 600' --uid alice --listen-timeout 2000 \
+        --health-check 'id -u >/dev/stderr && false'
+    assert_contains "$output" 'code 1: 60101'
+}
+
 @test "gid replaces the user's own group, and a number needs no account" {
     start_daemon
     start_app 'uid = bob' 'gid = crew'
