@@ -138,3 +138,10 @@ write_dump() {
     run -1 pm export kubernetes fast.json --image shop:1
     assert_contains "$output" "a CronJob cannot follow"
 }
+
+@test "export carries an https health check over" {
+    echo "{script: 'app.js', port: 8443, health_check: 'https://localhost:8443/up'}" >tls.json
+    run -0 --separate-stderr pm export kubernetes tls.json --image shop:1 --json
+    assert_equal "$(jq -c '.items[0].spec.template.spec.containers[0].livenessProbe.httpGet' <<<"$output")" \
+        '{"port":8443,"scheme":"HTTPS","path":"/up"}'
+}
