@@ -45,9 +45,10 @@ dropped_some() {
     start_sh app 'head -c 60000000 /dev/zero; touch finished' --time -o out --log-max-size 2M \
         --log-retain 2
     wait_until test -e finished
-    # Stopped first, or else cat would follow the files as they rotate.
     pm stop app
-    (($(cat out* | wc -c) < 12000000))
+    assert_equal "$(compgen -G 'out*' | wc -l)" 3
+    # A file may run 2 MiB over, and the stamp is the only other text.
+    (($(stat -c %s out* | sort -n | tail -n 1) <= (4 << 20) + 100))
     sanitized || (($(daemon_status VmHWM) < 12000))
 }
 
