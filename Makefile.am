@@ -3,9 +3,9 @@
 helper_path = $(shell realpath -m -s --relative-to='$(bindir)' '$(pkglibexecdir)')
 
 AM_CPPFLAGS = -include config.h -I$(top_srcdir) $(UV_CFLAGS) $(CARES_CFLAGS) $(JANSSON_CFLAGS) \
-	-DSYSCONFDIR='"$(sysconfdir)"' -DHELPERS_FROM_BINDIR='"$(helper_path)"'
+	$(PCRE2_CFLAGS) -DSYSCONFDIR='"$(sysconfdir)"' -DHELPERS_FROM_BINDIR='"$(helper_path)"'
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes
-AM_LDFLAGS = -Wl,--as-needed
+AM_LDFLAGS = -Wl,--as-needed -pthread
 ARFLAGS = cr
 
 bin_PROGRAMS =

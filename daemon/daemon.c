@@ -1,9 +1,9 @@
 #include "daemon/daemon.h"
 
-#include "daemon/control/lifetime.h"
 #include "daemon/control/methods.h"
+#include "daemon/control/methods/lifetime.h"
+#include "daemon/control/methods/update.h"
 #include "daemon/control/server.h"
-#include "daemon/control/update.h"
 #include "daemon/io/cluster/cluster.h"
 #include "daemon/io/log/daemon_log.h"
 #include "daemon/io/log/log.h"
@@ -12,17 +12,18 @@
 #include "daemon/loop/memory.h"
 #include "daemon/modes/runtime.h"
 #include "daemon/modes/service.h"
-#include "daemon/persist/journal.h"
-#include "daemon/persist/restore.h"
-#include "daemon/persist/store.h"
 #include "daemon/proc/cgroup.h"
-#include "daemon/proc/errand.h"
 #include "daemon/proc/reaper.h"
-#include "daemon/supervise/app_notify.h"
-#include "daemon/supervise/instance.h"
-#include "daemon/supervise/paperwork.h"
-#include "daemon/supervise/process.h"
-#include "daemon/supervise/settle.h"
+#include "daemon/proc/subprocess.h"
+#include "daemon/storage/journal/journal.h"
+#include "daemon/storage/journal/restore.h"
+#include "daemon/storage/list/store.h"
+#include "daemon/supervise/monitor/app_notify.h"
+#include "daemon/supervise/process/adopt.h"
+#include "daemon/supervise/process/paperwork.h"
+#include "daemon/supervise/process/process.h"
+#include "daemon/supervise/reconcile/reconcile.h"
+#include "daemon/supervise/reconcile/transition.h"
 #include "src/config/daemon_config.h"
 #include "src/os/clock.h"
 #include "src/os/home.h"
@@ -39,7 +40,7 @@ struct helper {
     void *data;
 };
 
-static struct charter charter;
+static struct daemon_options options;
 static json_t *first_request;
 
 void daemon_set_first_request(json_t *params)
@@ -47,11 +48,11 @@ void daemon_set_first_request(json_t *params)
     first_request = params;
 }
 
-static void on_settled(void)
+static void on_reconciled(void)
 {
-    if (charter.supervisor == SUPERVISOR_SERVICE)
+    if (options.supervisor == SUPERVISOR_SERVICE)
         service_note_change();
-    if (charter.supervisor == SUPERVISOR_RUNTIME && !charter.no_auto_exit)
+    if (options.supervisor == SUPERVISOR_RUNTIME && !options.no_auto_exit)
         runtime_check();
     lifetime_check();
     memory_trim_soon();
@@ -63,7 +64,7 @@ static void on_exit_found(pid_t pid, int status, bool own_child)
     if (instance)
         instance_note_exit(instance, status);
     else if (own_child)
-        errand_note_exit(pid, status);
+        subprocess_note_exit(pid, status);
     journal_commit();
 }
 
@@ -83,12 +84,12 @@ static void run_helper(char *const argv[], void (*done)(void *data, bool ok), vo
         .program = argv[0],
         .argv = argv,
         .envp = environ,
-        .fds = {FD_NULL, FD_NULL, ERRAND_HEARD},
+        .fds = {FD_NULL, FD_NULL, SUBPROCESS_CAPTURE},
         .fd_count = 3,
         .umask = -1,
     };
     struct error error;
-    if (!errand_run(&spawn, 0, on_helper_done, helper, &error))
+    if (!subprocess_run(&spawn, 0, on_helper_done, helper, &error))
         on_helper_done(helper, -1, error.text);
 }
 
@@ -111,7 +112,7 @@ static void end_abandoned(uint32_t token)
 {
     size_t found = tree_signal_marked(token, MARK_APP, SIGTERM) +
                    tree_signal_marked(token, MARK_SPARED, SIGTERM);
-    tree_signal_marked(token, MARK_ERRAND, SIGKILL);
+    tree_signal_marked(token, MARK_SUBPROCESS, SIGKILL);
     daemon_log(
         "the last daemon and its keeper were both killed; ending the %zu processes they left",
         found);
@@ -134,16 +135,16 @@ static void start_afresh(void)
         end_abandoned(abandoned);
     while (supervisor.token == 0 && getrandom(&random_bits, sizeof random_bits, 0) > 0)
         supervisor.token = random_bits >> (32 - MARK_TOKEN_BITS);
-    if (charter.supervisor != SUPERVISOR_RUNTIME)
+    if (options.supervisor != SUPERVISOR_RUNTIME)
         store_load();
     journal_rewrite();
     home_lock_write_token(supervisor.token);
     keeper_take_charge();
     daemon_log("pmd %s started, pid %d", PACKAGE_VERSION, getpid());
 
-    if (charter.supervisor == SUPERVISOR_SERVICE)
-        service_boot(charter.apps_folder);
-    else if (charter.supervisor == SUPERVISOR_RUNTIME)
+    if (options.supervisor == SUPERVISOR_SERVICE)
+        service_boot(options.apps_folder);
+    else if (options.supervisor == SUPERVISOR_RUNTIME)
         runtime_start(first_request);
     else if (abandoned)
         rpc_call_self("resurrect", json_pack("{s:b}", "stored", true), NULL);
@@ -162,12 +163,12 @@ static void take_over(void)
     descriptors_close_unclaimed(cluster_adopt_connection);
     app_notify_resume();
     journal_rewrite();
-    restore_resume();
-    settle_soon();
+    adopt_processes();
+    reconcile_soon();
     daemon_log("pmd %s took over, pid %d", PACKAGE_VERSION, getpid());
     if (updater >= 0)
-        update_answer(updater, note, charter.standby);
-    if (charter.supervisor == SUPERVISOR_SERVICE && !supervisor.shutting_down)
+        update_answer(updater, note, options.standby);
+    if (options.supervisor == SUPERVISOR_SERVICE && !supervisor.shutting_down)
         service_announce_ready();
 }
 
@@ -176,15 +177,15 @@ static bool wanted_by_nobody(UNUSED int fd)
     return false;
 }
 
-int daemon_main(const struct charter *given)
+int daemon_main(const struct daemon_options *given)
 {
     static const struct supervisor_hooks hooks = {
-        journal_commit, journal_announce, store_note_change, watchers_publish, on_settled,
+        journal_commit, journal_announce, store_note_change, subscribers_publish, on_reconciled,
     };
     static const struct log_hooks log_hooks = {run_helper, process_note_dropped_output};
     static struct daemon_config config;
-    charter = *given;
-    bool in_container = charter.supervisor == SUPERVISOR_RUNTIME;
+    options = *given;
+    bool in_container = options.supervisor == SUPERVISOR_RUNTIME;
     descriptors_take_stock();
     if (!restore_is_needed())
         descriptors_close_unclaimed(wanted_by_nobody);
@@ -195,7 +196,7 @@ int daemon_main(const struct charter *given)
 
     struct error error;
     bool configured = daemon_config_load(&config, &error);
-    log_init(uv_default_loop(), &log_hooks, in_container);
+    log_init(&log_hooks, in_container);
     AUTO_FREE char *own_log = home_path(DAEMON_LOG_NAME);
     if (!in_container) {
         daemon_log_to_file(own_log, config.log_max_size, config.log_retain);
@@ -203,9 +204,9 @@ int daemon_main(const struct charter *given)
     }
     if (!configured)
         daemon_log("%s", error.text);
-    lifetime_init(charter.supervisor);
-    spawn_init(charter.app_nofile);
-    errands_init(supervisor_next_mark);
+    lifetime_init(options.supervisor);
+    spawn_init(options.app_nofile);
+    subprocesses_init(supervisor_next_mark);
     cgroup_init();
     reaper_init(on_exit_found);
     if (restore_is_needed())

@@ -6,4 +6,4 @@
 
 /* For --runtime: the params of the `start` request to make. */
 void daemon_set_first_request(json_t *params);
-int daemon_main(const struct charter *given);
+int daemon_main(const struct daemon_options *given);

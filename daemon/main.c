@@ -1,12 +1,12 @@
 /* pmd's command line, and what must be done once, before there is a keeper. */
-#include "daemon/control/update.h"
+#include "daemon/control/methods/update.h"
 #include "daemon/daemon.h"
 #include "daemon/io/log/daemon_log.h"
 #include "daemon/keeper/descriptors.h"
 #include "daemon/keeper/home_lock.h"
 #include "daemon/keeper/service_manager.h"
-#include "daemon/persist/restore.h"
 #include "daemon/proc/mark.h"
+#include "daemon/storage/journal/restore.h"
 #include "src/base/text.h"
 #include "src/config/daemon_config.h"
 #include "src/os/file.h"
@@ -29,7 +29,7 @@ static const char usage[] = "Usage: pmd [--detach | --service [--apps-dir DIR]]\
                             "The daemon of pm, which starts it when needed. See pmd(8).\n";
 
 struct invocation {
-    struct charter charter;
+    struct daemon_options options;
     bool detach;
     bool resume;
 };
@@ -64,7 +64,7 @@ static void read_first_request(const char *descriptor)
 
 static struct invocation parse_arguments(int argc, char **argv)
 {
-    static const struct option options[] = {
+    static const struct option flags[] = {
         {"detach", no_argument, NULL, 'd'},         {"service", no_argument, NULL, 's'},
         {"apps-dir", required_argument, NULL, 'a'}, {"runtime", required_argument, NULL, 'r'},
         {"no-auto-exit", no_argument, NULL, 'n'},   {"resume", required_argument, NULL, 'R'},
@@ -72,22 +72,22 @@ static struct invocation parse_arguments(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},           {0},
     };
     static struct invocation call;
-    for (int option; (option = getopt_long(argc, argv, "hv", options, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "hv", flags, NULL)) != -1;) {
         if (option == 'd') {
             call.detach = true;
         } else if (option == 's') {
-            call.charter.supervisor = SUPERVISOR_SERVICE;
+            call.options.supervisor = SUPERVISOR_SERVICE;
         } else if (option == 'a') {
             AUTO_FREE char *here = path_current();
-            call.charter.apps_folder = path_join(here ? here : "/", optarg);
+            call.options.apps_folder = path_join(here ? here : "/", optarg);
         } else if (option == 'r') {
-            call.charter.supervisor = SUPERVISOR_RUNTIME;
+            call.options.supervisor = SUPERVISOR_RUNTIME;
             read_first_request(optarg);
         } else if (option == 'n') {
-            call.charter.no_auto_exit = true;
+            call.options.no_auto_exit = true;
         } else if (option == 'R') {
             call.resume = true;
-            keeper_parse_resume(optarg, &call.charter);
+            keeper_parse_resume(optarg, &call.options);
         } else if (option == 'c') {
             check_journal();
         } else {
@@ -121,7 +121,7 @@ static void take_home(const struct invocation *call)
     if (!daemon_config_load(&config, &error))
         die(error.text);
     free(config.socket_group);
-    enum supervisor_kind kind = call->charter.supervisor;
+    enum supervisor_kind kind = call->options.supervisor;
     enum home_state state = home_lock_take(kind == SUPERVISOR_SERVICE, &error);
     if (state == HOME_SERVED_BY_ANOTHER && call->detach)
         exit(EXIT_SUCCESS);
@@ -158,16 +158,16 @@ int main(int argc, char **argv)
         mark_self(0);
         setenv("PM_HOME", home_folder(), 1);
         descriptors_reserve();
-        call.charter.app_nofile = descriptors_raise_limit();
+        call.options.app_nofile = descriptors_raise_limit();
         take_home(&call);
         if (chdir("/") < 0)
             die(strerror(errno));
     }
     if (call.detach)
         detach();
-    if (call.charter.supervisor == SUPERVISOR_SERVICE)
+    if (call.options.supervisor == SUPERVISOR_SERVICE)
         service_manager_connect();
-    int code = keeper_run(&call.charter, daemon_main, daemon_log);
+    int code = keeper_run(&call.options, daemon_main, daemon_log);
     home_lock_release();
     return code;
 }

@@ -8,6 +8,7 @@
 #include "src/config/convert.h"
 #include "src/config/ini_file.h"
 #include "src/config/spec_list.h"
+#include "src/os/file.h"
 #include "src/os/path.h"
 
 #include <fnmatch.h>
@@ -81,11 +82,10 @@ const char *config_file_default(void)
     return NULL;
 }
 
-static bool same_file(const char *a, const char *b)
+static bool lead_to_one_file(const char *a, const char *b)
 {
     struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && file_is_same(&first, &second);
 }
 
 /* Links stay, so that it outlasts a switch of `current`; ".." goes where that changes nothing. */
@@ -98,7 +98,7 @@ char *config_file_identity(const char *path)
         char *part = memrchr(shorter, '/', dots - shorter);
         memmove(part ? part : dots, dots + 3, strlen(dots + 3) + 1);
     }
-    bool same = same_file(written, shorter);
+    bool same = lead_to_one_file(written, shorter);
     free(same ? written : shorter);
     return same ? shorter : written;
 }

@@ -27,7 +27,7 @@ struct client {
     int fd;
     int holds;
     bool sent_all;
-    bool scheduled; /* for a chore, which holds it */
+    bool scheduled; /* for sliced work, which holds it */
     struct poller *poller;
     struct buf input, output;
     size_t input_taken, input_scanned, output_sent;
@@ -165,7 +165,7 @@ static bool serve(void *data)
     struct client *client = data;
     while (can_take_requests(client) && has_unscanned_input(client)) {
         serve_next_line(client);
-        if (chore_slice_is_over())
+        if (loop_slice_is_over())
             break;
     }
     if (client->fd >= 0)
@@ -244,7 +244,7 @@ static void update(struct client *client)
     if (!client->scheduled && can_take_requests(client) && has_unscanned_input(client)) {
         client->scheduled = true;
         client->holds++;
-        chore_add(serve, client);
+        loop_run_sliced(serve, client);
     }
     if (client->sent_all && client->holds == 0 && size == 0) {
         client_disconnect(client);

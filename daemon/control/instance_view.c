@@ -4,11 +4,11 @@
 #include "daemon/io/log/log.h"
 #include "daemon/proc/credentials.h"
 #include "daemon/proc/exit_status.h"
-#include "daemon/supervise/gateway.h"
-#include "daemon/supervise/health.h"
-#include "daemon/supervise/pid_file.h"
-#include "daemon/supervise/process.h"
-#include "daemon/supervise/triggers.h"
+#include "daemon/supervise/monitor/health.h"
+#include "daemon/supervise/monitor/sampler.h"
+#include "daemon/supervise/process/pid_file.h"
+#include "daemon/supervise/process/process.h"
+#include "daemon/supervise/traffic/app_socket.h"
 #include "src/base/json_member.h"
 #include "src/os/clock.h"
 
@@ -27,7 +27,7 @@ static void write_ports(struct buf *out, const struct instance *instance)
 {
     const struct process *process = instance->process;
     AUTO_STRLIST struct strlist labels = {0};
-    char *shared = gateway_label(instance->app);
+    char *shared = app_socket_label(instance->app);
     if (shared)
         strlist_add_owned(&labels, shared);
     if (process->worker)
@@ -60,7 +60,7 @@ static void write_process(struct buf *out, const struct instance *instance, cons
         member_int(out, "uptime", clock_steady_ms() - run->started_at);
     }
     if (view->usage) {
-        write_tenths(out, "cpu", process->cpu.tenths);
+        write_tenths(out, "cpu", process->sample->cpu.tenths);
         member_int(out, "memory", view->memory);
         if (view->detail)
             member_int(out, "cpu_time", view->cpu_ms);
@@ -76,13 +76,13 @@ static void write_why_not_online(struct buf *out, const struct instance *instanc
 {
     const struct lifecycle *life = &instance->life;
     const struct app *app = instance->app;
-    if (life->phase == PHASE_QUEUED && instance->gated && app->gate)
-        member_str(out, "reason", app->gate);
+    if (life->phase == PHASE_QUEUED && instance->commanded && app->waits_for)
+        member_str(out, "reason", app->waits_for);
     else if (life->phase != PHASE_STARTING || life->run.overdue)
         member_str(out, "reason", instance->reason);
     if (life->phase == PHASE_WAITING)
         member_int(out, "next_try", MAX(life->deadline - clock_steady_ms(), 0));
-    else if (life->phase < PHASE_WAITING && instance->enabled && app->cron_due > 0)
+    else if (lifecycle_is_at_rest(life) && instance->enabled && app->cron_due > 0)
         member_int(out, "next_try", MAX(app->cron_due * 1000 - clock_wall_ms(), 0));
 }
 
@@ -95,8 +95,7 @@ static void write_settings(struct buf *out, const struct release *release)
     member_str(out, "script", release->script);
     member_str(out, "interpreter", release->interpreter);
     member_str(out, "cwd", release->config.cwd);
-    member_str(out, "user",
-               release->config.uid ? release->config.uid : credentials_user_name(geteuid()));
+    member_str(out, "user", release->config.uid ? release->config.uid : credentials_own_name());
 }
 
 static void write_detail(struct buf *out, const struct instance *instance)
@@ -155,7 +154,7 @@ void instance_view_write(struct buf *out, const struct instance *instance, const
     write_why_not_online(out, instance);
     if (instance->dropped_log_bytes > 0)
         member_int(out, "dropped_log_bytes", instance->dropped_log_bytes);
-    if (triggers_are_watching(instance->app))
+    if (instance->app->watch_trigger)
         member_bool(out, "watching", true);
     if (view->detail)
         write_detail(out, instance);

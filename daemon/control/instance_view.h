@@ -1,7 +1,7 @@
 /* An instance as the protocol shows it. Written straight to text: a list can have thousands. */
 #pragma once
 
-#include "daemon/supervise/model.h"
+#include "daemon/supervise/model/model.h"
 
 /* A probe that has waited this long means a blocked event loop. */
 #define BLOCKED_AFTER_MS 100

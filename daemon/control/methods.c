@@ -1,6 +1,6 @@
 #include "daemon/control/methods.h"
 
-#include "daemon/supervise/model.h"
+#include "daemon/supervise/model/model.h"
 #include "src/base/text.h"
 
 struct method {

@@ -30,14 +30,14 @@ static enum match pick_id(json_t *picked, int64_t id)
 
 static enum match pick_by_pattern(json_t *picked, const char *target)
 {
-    regex_t regex;
-    if (!js_regex_compile(&regex, target + 1, strlen(target) - 2, 0))
+    struct js_regex *regex = js_regex_compile(target + 1, strlen(target) - 2, false);
+    if (!regex)
         return MATCH_BAD_PATTERN;
     enum match match = MATCH_NONE;
     FOR_EACH_APP (app)
-        if (regexec(&regex, app->name, 0, NULL, 0) == 0)
+        if (js_regex_matches(regex, app->name))
             match = pick_app(picked, app);
-    regfree(&regex);
+    js_regex_free(regex);
     return match;
 }
 
@@ -165,7 +165,7 @@ void selection_add_ids(const json_t *selection, struct intlist *ids)
         if (!app)
             continue;
         FOR_EACH_INSTANCE (app, instance)
-            if (instance->role == ROLE_PRIMARY && (whole || intlist_contains(&some, instance->id)))
+            if (instance_is_listed(instance) && (whole || intlist_contains(&some, instance->id)))
                 intlist_add(ids, instance->id);
     }
     intlist_sort(ids);

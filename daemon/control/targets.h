@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/control/call.h"
-#include "daemon/supervise/model.h"
+#include "daemon/supervise/model/model.h"
 
 /*
  * An array of [name, ids], one an app, with no ids for the whole app. Names and ids, not

@@ -171,7 +171,7 @@ bool channel_send_json(struct channel *channel, const json_t *message, int fd)
     return channel_send(channel, line.data, fd);
 }
 
-void channel_probe(struct channel *channel)
+void channel_ping(struct channel *channel)
 {
     if (channel->asked_at_us != 0)
         return;

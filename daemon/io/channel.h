@@ -16,7 +16,7 @@ struct channel;
 /* None of these may close the channel. */
 struct channel_hooks {
     void (*message)(void *data, const json_t *message);
-    /* The event loop has answered channel_probe(). */
+    /* The event loop has answered channel_ping(). */
     void (*answered)(void *data, const json_t *answer);
     /* Messages are about to leave the socket: record what they changed. */
     void (*consuming)(void);
@@ -34,7 +34,7 @@ bool channel_send(struct channel *channel, const char *line, int fd);
 bool channel_send_json(struct channel *channel, const json_t *message, int fd);
 
 /* Asks a Node process's event loop for an answer, unless a question is already open. */
-void channel_probe(struct channel *channel);
+void channel_ping(struct channel *channel);
 /* How long the open question has waited, or -1 if there is none. */
 int64_t channel_unanswered_us(const struct channel *channel);
 /* How long the last answer took, or -1. */

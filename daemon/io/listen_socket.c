@@ -60,21 +60,32 @@ static void remove_if_stale(const char *path)
         unlink(path);
 }
 
+struct path_binding {
+    const struct listen_request *request;
+    int fd;
+    int cause;
+};
+
+static void bind_as_owner(void *data)
+{
+    struct path_binding *binding = data;
+    remove_if_stale(binding->request->path);
+    binding->cause = unix_socket_bind(binding->fd, binding->request->path) ? 0 : errno;
+}
+
 static int bind_path(const struct listen_request *request)
 {
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCKET_FLAGS, 0);
-    if (fd < 0)
+    struct path_binding binding = {request, socket(AF_UNIX, SOCK_STREAM | SOCKET_FLAGS, 0), 0};
+    if (binding.fd < 0)
         return -errno;
     mode_t own_umask = umask(0777);
     umask((request->umask >= 0 ? (mode_t)request->umask : own_umask) & ~request->extra_mode);
-    credentials_borrow(request->owner);
-    remove_if_stale(request->path);
-    if (!unix_socket_bind(fd, request->path))
-        fd_close(&fd);
-    int result = fd >= 0 ? fd : -errno;
-    credentials_return(request->owner);
+    if (!credentials_run_as(request->owner, true, bind_as_owner, &binding))
+        binding.cause = errno;
     umask(own_umask);
-    return result;
+    if (binding.cause != 0)
+        fd_close(&binding.fd);
+    return binding.cause != 0 ? -binding.cause : binding.fd;
 }
 
 int listen_socket_open(struct listen_socket *socket, const struct listen_request *request)

@@ -2,10 +2,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/close_range.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define LIMIT_CAP (1 << 20)
@@ -119,4 +122,18 @@ void descriptors_close_unclaimed(bool (*wanted)(int fd))
     }
     intlist_free(&left_open);
     intlist_free(&claimed);
+}
+
+bool descriptors_drop_all(void)
+{
+    if (syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) == 0)
+        return true;
+    /* Before Linux 5.9. */
+    if (unshare(CLONE_FILES) < 0)
+        return false;
+    close(FD_NULL);
+    AUTO_INTLIST struct intlist open_fds = list_open(0);
+    for (size_t i = 0; i < open_fds.count; i++)
+        close(open_fds.items[i]);
+    return open_fds.count > 0;
 }

@@ -42,6 +42,8 @@ void descriptors_make_room(void);
 /* Whether a new descriptor, the lowest that was free, is among the last few: those are for clients.
  */
 bool descriptors_scarce(int fd);
+/* For a child that shares the table: leaves it for an empty one of its own. */
+bool descriptors_drop_all(void);
 /* Lets every descriptor survive an exec, or none. */
 void descriptors_keep_across_exec(bool keep);
 

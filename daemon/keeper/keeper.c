@@ -42,7 +42,7 @@ struct mailbox {
 };
 
 static struct {
-    struct charter charter;
+    struct daemon_options options;
     keeper_log_fn *log;
     struct mailbox *mailbox;
     pid_t pid;
@@ -71,13 +71,13 @@ static void block_signals(void)
 /* Executes `program`, or else the open file `program_fd`, as a keeper. Returns on failure. */
 static void exec_keeper(const char *program, int program_fd, pid_t standby)
 {
-    const struct charter *charter = &keeper.charter;
+    const struct daemon_options *options = &keeper.options;
     AUTO_STRLIST struct strlist argv = {0};
     strlist_add(&argv, "pmd");
-    strlist_add_owned(&argv, xasprintf("--resume=%d,%d,%" PRId64 ",%d", charter->supervisor,
-                                       charter->no_auto_exit, charter->app_nofile, standby));
-    if (charter->apps_folder)
-        strlist_add_owned(&argv, xasprintf("--apps-dir=%s", charter->apps_folder));
+    strlist_add_owned(&argv, xasprintf("--resume=%d,%d,%" PRId64 ",%d", options->supervisor,
+                                       options->no_auto_exit, options->app_nofile, standby));
+    if (options->apps_folder)
+        strlist_add_owned(&argv, xasprintf("--apps-dir=%s", options->apps_folder));
     block_signals();
     descriptors_keep_across_exec(true);
     if (program)
@@ -88,19 +88,19 @@ static void exec_keeper(const char *program, int program_fd, pid_t standby)
     descriptors_keep_across_exec(false);
 }
 
-void keeper_parse_resume(const char *text, struct charter *charter)
+void keeper_parse_resume(const char *text, struct daemon_options *options)
 {
     int64_t numbers[4] = {0};
     char *end = (char *)text;
     for (size_t i = 0; i < COUNT_OF(numbers) && *end; i++)
         numbers[i] = strtoll(end + (i > 0), &end, 10);
-    charter->supervisor = (enum supervisor_kind)numbers[0];
-    charter->no_auto_exit = numbers[1];
-    charter->app_nofile = numbers[2];
-    charter->standby = (pid_t)numbers[3];
+    options->supervisor = (enum supervisor_kind)numbers[0];
+    options->no_auto_exit = numbers[1];
+    options->app_nofile = numbers[2];
+    options->standby = (pid_t)numbers[3];
 }
 
-static void start_daemon(int (*daemon_main)(const struct charter *))
+static void start_daemon(int (*daemon_main)(const struct daemon_options *))
 {
     keeper.mailbox->in_charge = false;
     keeper.mailbox->answered = true;
@@ -114,7 +114,7 @@ static void start_daemon(int (*daemon_main)(const struct charter *))
         prctl(PR_SET_PDEATHSIG, keeper.on_trial ? SIGKILL : SIGNAL_FROM_KEEPER);
         if (keeper.on_trial && getppid() != keeper.pid)
             _exit(1);
-        int code = daemon_main(&keeper.charter);
+        int code = daemon_main(&keeper.options);
         keeper.mailbox->finished = true;
         exit(code);
     }
@@ -139,7 +139,7 @@ static void upgrade(void)
 
 static void end_standby(void)
 {
-    int standby = (int)syscall(SYS_pidfd_open, keeper.charter.standby, 0);
+    int standby = (int)syscall(SYS_pidfd_open, keeper.options.standby, 0);
     if (standby < 0)
         return;
     syscall(SYS_pidfd_send_signal, standby, SIGKILL, NULL, 0);
@@ -228,18 +228,18 @@ bool keeper_prepare(struct error *error)
     return true;
 }
 
-int keeper_run(const struct charter *charter, int (*daemon_main)(const struct charter *),
-               keeper_log_fn *log)
+int keeper_run(const struct daemon_options *options,
+               int (*daemon_main)(const struct daemon_options *), keeper_log_fn *log)
 {
     block_signals();
     set_name("pm-keeper");
     prctl(PR_SET_PDEATHSIG, 0);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     descriptors_install(open("/proc/self/exe", O_PATH | O_CLOEXEC), FD_PROGRAM);
-    keeper.charter = *charter;
+    keeper.options = *options;
     keeper.log = log;
     keeper.pid = getpid();
-    keeper.on_trial = charter->standby > 0;
+    keeper.on_trial = options->standby > 0;
     keeper.mailbox = mmap(NULL, sizeof *keeper.mailbox, PROT_READ | PROT_WRITE,
                           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     for (int status;;) {

@@ -20,7 +20,7 @@ enum supervisor_kind {
 };
 
 /* What pmd was started for. It is passed on through every exec. */
-struct charter {
+struct daemon_options {
     enum supervisor_kind supervisor;
     const char *apps_folder;
     bool no_auto_exit;
@@ -39,12 +39,12 @@ struct exit_report {
 int exit_report_status(const siginfo_t *child);
 
 /* Reads what a keeper passes to the next one as --resume. */
-void keeper_parse_resume(const char *text, struct charter *charter);
+void keeper_parse_resume(const char *text, struct daemon_options *options);
 /* Opens the keeper's own descriptors. Not needed after an exec. */
 bool keeper_prepare(struct error *error);
 /* Runs `daemon_main` in a child, again and again until it returns. Gives what it returned. */
-int keeper_run(const struct charter *charter, int (*daemon_main)(const struct charter *),
-               keeper_log_fn *log);
+int keeper_run(const struct daemon_options *options,
+               int (*daemon_main)(const struct daemon_options *), keeper_log_fn *log);
 
 /* The rest is for the daemon. */
 pid_t keeper_pid(void);

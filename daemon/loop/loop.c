@@ -7,8 +7,6 @@
 #include <sys/param.h>
 #include <utlist.h>
 
-#define SLICE_US 2000
-
 struct timer {
     uv_timer_t handle;
     struct timer **owner;
@@ -27,14 +25,14 @@ struct signal_watch {
     void (*received)(void);
 };
 
-struct chore {
-    chore_fn *step;
+struct sliced_work {
+    slice_fn *step;
     void *data;
-    struct chore *prev, *next;
+    struct sliced_work *prev, *next;
 };
 
-static struct chore *chores;
-static uv_idle_t chore_runner;
+static struct sliced_work *works;
+static uv_idle_t slice_runner;
 static int64_t slice_ends;
 
 static void free_handle(uv_handle_t *handle)
@@ -139,42 +137,42 @@ void loop_on_signal(int signal, void (*received)(void))
 }
 
 /* Each gets a step in every turn, if only a short one, and they take turns at being first. */
-static void run_chores(UNUSED uv_idle_t *handle)
+static void run_slice(UNUSED uv_idle_t *handle)
 {
-    slice_ends = clock_steady_us() + SLICE_US;
-    struct chore *chore;
+    slice_ends = clock_steady_us() + LOOP_SLICE_US;
+    struct sliced_work *work;
     int owed;
-    DL_COUNT(chores, chore, owed);
-    for (; chores && (owed > 0 || !chore_slice_is_over()); owed--) {
-        chore = chores;
-        DL_DELETE(chores, chore);
-        if (chore->step(chore->data)) {
-            free(chore);
+    DL_COUNT(works, work, owed);
+    for (; works && (owed > 0 || !loop_slice_is_over()); owed--) {
+        work = works;
+        DL_DELETE(works, work);
+        if (work->step(work->data)) {
+            free(work);
             continue;
         }
-        DL_APPEND(chores, chore);
+        DL_APPEND(works, work);
     }
-    if (!chores) {
-        uv_idle_stop(&chore_runner);
+    if (!works) {
+        uv_idle_stop(&slice_runner);
         return;
     }
-    chore = chores;
-    DL_DELETE(chores, chore);
-    DL_APPEND(chores, chore);
+    work = works;
+    DL_DELETE(works, work);
+    DL_APPEND(works, work);
 }
 
-void chore_add(chore_fn *step, void *data)
+void loop_run_sliced(slice_fn *step, void *data)
 {
-    struct chore *chore = xcalloc(1, sizeof *chore);
-    chore->step = step;
-    chore->data = data;
-    DL_APPEND(chores, chore);
-    if (!chore_runner.loop)
-        uv_idle_init(uv_default_loop(), &chore_runner);
-    uv_idle_start(&chore_runner, run_chores);
+    struct sliced_work *work = xcalloc(1, sizeof *work);
+    work->step = step;
+    work->data = data;
+    DL_APPEND(works, work);
+    if (!slice_runner.loop)
+        uv_idle_init(uv_default_loop(), &slice_runner);
+    uv_idle_start(&slice_runner, run_slice);
 }
 
-bool chore_slice_is_over(void)
+bool loop_slice_is_over(void)
 {
     return clock_steady_us() >= slice_ends;
 }

@@ -5,6 +5,9 @@
 #include <stdint.h>
 #include <uv.h>
 
+/* The longest that one piece of work should keep the loop. */
+#define LOOP_SLICE_US 2000
+
 typedef void loop_fn(void *data);
 
 /* Calls `expired` at the steady time `at`; 0 cancels. `*timer` starts out as NULL. */
@@ -27,7 +30,7 @@ void loop_on_signal(int signal, void (*received)(void));
  * Long work is cut into slices, so that nothing else waits for more than a few milliseconds.
  * `step` is called in each turn of the loop until it returns true.
  */
-typedef bool chore_fn(void *data);
-void chore_add(chore_fn *step, void *data);
+typedef bool slice_fn(void *data);
+void loop_run_sliced(slice_fn *step, void *data);
 /* Whether the running step should return now. */
-bool chore_slice_is_over(void);
+bool loop_slice_is_over(void);

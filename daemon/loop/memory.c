@@ -12,6 +12,8 @@ void memory_init(void)
 {
     /* Or else the heap shrinks and grows again all through a burst of work. */
     mallopt(M_TRIM_THRESHOLD, 64 * 1024 * 1024);
+    /* A heap for each background thread would cost more than their sharing one does. */
+    mallopt(M_ARENA_MAX, 1);
 }
 
 static void trim(UNUSED void *data)

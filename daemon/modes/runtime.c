@@ -1,10 +1,10 @@
 #include "daemon/modes/runtime.h"
 
 #include "daemon/control/call.h"
-#include "daemon/control/lifetime.h"
+#include "daemon/control/methods/lifetime.h"
 #include "daemon/proc/exit_status.h"
-#include "daemon/supervise/operation.h"
-#include "daemon/supervise/settle.h"
+#include "daemon/supervise/commands/operation.h"
+#include "daemon/supervise/reconcile/reconcile.h"
 
 static size_t apps_asked_for;
 static bool starting;
@@ -15,7 +15,7 @@ static void on_started(bool ok)
     starting = false;
     if (!ok && HASH_COUNT(supervisor.apps) < apps_asked_for)
         lifetime_shut_down(1);
-    settle_soon();
+    reconcile_soon();
 }
 
 void runtime_start(json_t *params)
@@ -44,11 +44,11 @@ void runtime_check(void)
     FOR_EACH_APP (app) {
         int errored = 0;
         /* One that waits for a job that has failed will wait for ever. */
-        bool stuck = app->gate_failed;
+        bool stuck = app->wait_failed;
         busy |= app->cron_due > 0;
         FOR_EACH_INSTANCE (app, instance) {
             busy |= instance->process || (lifecycle_wants_to_run(&instance->life) && !stuck);
-            if (!instance_counts(instance) || instance->life.phase >= PHASE_WAITING)
+            if (!instance_counts(instance) || !lifecycle_is_at_rest(&instance->life))
                 continue;
             code = code ? code : exit_code_of(instance);
             if (instance->life.phase == PHASE_ERRORED && ++errored == app_count(app)) {

@@ -1,20 +1,54 @@
 #include "daemon/proc/credentials.h"
 
-#include "daemon/keeper/keeper.h"
+#include "daemon/keeper/descriptors.h"
+#include "daemon/proc/vfork.h"
 #include "src/base/text.h"
 
+#include <errno.h>
 #include <grp.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+#define ENTRY_SIZE 1024
 
 static bool to_id(const char *text, int64_t *id)
 {
     return text_to_int(text, id) && *id >= 0 && *id < (uid_t)-1;
+}
+
+struct account {
+    struct passwd entry;
+    char *text; /* that the entry points into */
+};
+
+/* By name, or else by number. */
+static bool find_account(struct account *account, const char *name, uid_t uid)
+{
+    struct passwd *found = NULL;
+    for (size_t size = ENTRY_SIZE, result = ERANGE; result == ERANGE; size *= 2) {
+        account->text = xreallocarray(account->text, size, 1);
+        result = name ? getpwnam_r(name, &account->entry, account->text, size, &found)
+                      : getpwuid_r(uid, &account->entry, account->text, size, &found);
+    }
+    return found != NULL;
+}
+
+static bool find_group(const char *name, int64_t *gid)
+{
+    struct group entry, *found = NULL;
+    for (size_t size = ENTRY_SIZE, result = ERANGE; result == ERANGE; size *= 2) {
+        AUTO_FREE char *text = xmalloc(size);
+        result = getgrnam_r(name, &entry, text, size, &found);
+    }
+    if (found)
+        *gid = entry.gr_gid;
+    return found != NULL;
 }
 
 static void load_groups(struct credentials *credentials)
@@ -36,14 +70,13 @@ bool credentials_resolve(struct credentials *credentials, const char *user, cons
         return true;
 
     int64_t uid = geteuid(), gid = 0;
-    if (group && !to_id(group, &gid)) {
-        const struct group *entry = getgrnam(group);
-        if (!entry)
-            return fail(error, "gid: there is no group '%s'", group);
-        gid = entry->gr_gid;
-    }
+    if (group && !to_id(group, &gid) && !find_group(group, &gid))
+        return fail(error, "gid: there is no group '%s'", group);
     bool numeric = !user || to_id(user, &uid);
-    const struct passwd *account = numeric ? getpwuid((uid_t)uid) : getpwnam(user);
+    struct account found = {0};
+    const struct passwd *account =
+        find_account(&found, numeric ? NULL : user, (uid_t)uid) ? &found.entry : NULL;
+    AUTO_FREE UNUSED char *text = found.text;
     if (!account && !numeric)
         return fail(error, "uid: there is no user '%s'", user);
     credentials->uid = account ? account->pw_uid : (uid_t)uid;
@@ -67,45 +100,69 @@ void credentials_free(struct credentials *credentials)
     *credentials = (struct credentials){0};
 }
 
-static gid_t *own_groups;
-static int own_group_count;
-
-void credentials_borrow(const struct credentials *credentials)
+void credentials_copy(struct credentials *copy, const struct credentials *credentials)
 {
-    if (!credentials->change)
-        return;
-    own_groups = xreallocarray(own_groups, getgroups(0, NULL), sizeof(gid_t));
-    own_group_count = getgroups(getgroups(0, NULL), own_groups);
-    /* The raw call changes this thread alone. */
-    syscall(SYS_setgroups, credentials->group_count, credentials->groups);
-    setfsgid(credentials->gid);
-    setfsuid(credentials->uid);
+    *copy = *credentials;
+    copy->groups = xcalloc(credentials->group_count + 1, sizeof(gid_t));
+    for (int i = 0; i < credentials->group_count; i++)
+        copy->groups[i] = credentials->groups[i];
+    copy->user = credentials->user ? xstrdup(credentials->user) : NULL;
+    copy->home = credentials->home ? xstrdup(credentials->home) : NULL;
 }
 
-void credentials_return(const struct credentials *credentials)
+struct borrowed_run {
+    const struct credentials *credentials;
+    bool share_descriptors;
+    void (*work)(void *data);
+    void *data;
+    int cause;
+};
+
+/*
+ * The real user stays root, so that the app's user can neither signal nor trace this process. The
+ * calls are raw, because the C library's would change the daemon's threads as well.
+ */
+static int run_borrowed(void *data)
 {
-    if (!credentials->change)
-        return;
-    setfsuid(geteuid());
-    setfsgid(getegid());
-    syscall(SYS_setgroups, own_group_count, own_groups);
-    /* A change of identity resets both. */
-    prctl(PR_SET_DUMPABLE, 1);
-    prctl(PR_SET_PDEATHSIG, SIGNAL_FROM_KEEPER);
+    struct borrowed_run *run = data;
+    const struct credentials *to = run->credentials;
+    bool ready = (run->share_descriptors || descriptors_drop_all()) &&
+                 syscall(SYS_setgroups, to->group_count, to->groups) == 0 &&
+                 syscall(SYS_setresgid, -1, to->gid, -1) == 0 &&
+                 syscall(SYS_setresuid, -1, to->uid, -1) == 0;
+    if (ready) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        run->work(run->data);
+    }
+    run->cause = ready ? 0 : errno;
+    return 0;
 }
 
-const char *credentials_user_name(uid_t uid)
+bool credentials_run_as(const struct credentials *credentials, bool share_descriptors,
+                        void (*work)(void *data), void *data)
 {
-    static char name[64];
-    static uid_t known;
-    if (*name && known == uid)
+    if (!credentials || !credentials->change) {
+        work(data);
+        return true;
+    }
+    struct borrowed_run run = {credentials, share_descriptors, work, data, EINTR};
+    pid_t child = vfork_run(run_borrowed, &run, 0);
+    if (child < 0)
+        return false;
+    waitpid(child, NULL, __WCLONE);
+    errno = run.cause;
+    return run.cause == 0;
+}
+
+const char *credentials_own_name(void)
+{
+    static char *name;
+    if (name)
         return name;
-    const struct passwd *account = getpwuid(uid);
-    known = uid;
-    if (account)
-        snprintf(name, sizeof name, "%s", account->pw_name);
-    else
-        snprintf(name, sizeof name, "%u", uid);
+    struct account account = {0};
+    name = find_account(&account, NULL, geteuid()) ? xstrdup(account.entry.pw_name)
+                                                   : xasprintf("%u", geteuid());
+    free(account.text);
     return name;
 }
 

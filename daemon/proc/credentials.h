@@ -1,4 +1,4 @@
-/* The user and groups that an app runs as. */
+/* The user and groups that an app runs as. Looking them up can block: do it in the background. */
 #pragma once
 
 #include "src/base/error.h"
@@ -18,13 +18,20 @@ struct credentials {
 /* Each of `user` and `group` is a name, a number or NULL. On failure there is nothing to free. */
 bool credentials_resolve(struct credentials *credentials, const char *user, const char *group,
                          struct error *error);
+void credentials_copy(struct credentials *copy, const struct credentials *credentials);
 void credentials_free(struct credentials *credentials);
 
-/* Until credentials_return(), files are reached with the app's rights, not the daemon's. */
-void credentials_borrow(const struct credentials *credentials);
-void credentials_return(const struct credentials *credentials);
+/*
+ * For a background thread: calls `work` with the app's rights, not the daemon's. Where those
+ * differ, that is in a child process that shares the daemon's memory while the thread waits for it.
+ * Only with `share_descriptors` does it have the daemon's descriptors: leave that off to read files
+ * whose contents the app gets to see, since a link can lead to /proc/self/fd. False, with errno, if
+ * `work` could not be run.
+ */
+bool credentials_run_as(const struct credentials *credentials, bool share_descriptors,
+                        void (*work)(void *data), void *data);
 /* Or else that user could not reopen it, as /dev/stderr. Sets errno. */
 bool credentials_give_pipe(const struct credentials *owner, int pipe);
 
-/* The account's name, or the number. Valid until the next call. */
-const char *credentials_user_name(uid_t uid);
+/* The name of the daemon's own account, or its number. The first call looks it up. */
+const char *credentials_own_name(void);

@@ -11,8 +11,8 @@
 
 enum mark_kind {
     MARK_APP,
-    MARK_SPARED, /* its descendants may outlive it */
-    MARK_ERRAND, /* of use only to the daemon that started it */
+    MARK_SPARED,     /* its descendants may outlive it */
+    MARK_SUBPROCESS, /* of use only to the daemon that started it */
 };
 
 #define MARK_TOKEN_BITS 28

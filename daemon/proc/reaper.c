@@ -1,6 +1,6 @@
 #include "daemon/proc/reaper.h"
 
-#include "daemon/core/lifecycle.h"
+#include "daemon/decisions/lifecycle.h"
 #include "daemon/keeper/descriptors.h"
 #include "daemon/keeper/keeper.h"
 #include "daemon/proc/procfs.h"
@@ -55,7 +55,7 @@ static bool collect_child(void)
 static bool collect_children(UNUSED void *data)
 {
     while ((collecting = collect_child()))
-        if (chore_slice_is_over())
+        if (loop_slice_is_over())
             return false;
     return true;
 }
@@ -63,7 +63,7 @@ static bool collect_children(UNUSED void *data)
 static void on_child_signal(void)
 {
     if (!collecting)
-        chore_add(collect_children, NULL);
+        loop_run_sliced(collect_children, NULL);
     collecting = true;
 }
 
@@ -110,7 +110,7 @@ static void on_stranger_exit(void *data, UNUSED int events)
     fd_close(&stranger->pidfd);
 }
 
-void reaper_follow_stranger(pid_t pid)
+void reaper_follow_non_child(pid_t pid)
 {
     struct stranger *stranger = xcalloc(1, sizeof *stranger);
     stranger->pid = pid;

@@ -16,4 +16,4 @@ void reaper_init(exit_fn *exited);
 void reaper_collect(void);
 
 /* Also reports a process that neither the daemon nor the keeper is the parent of. */
-void reaper_follow_stranger(pid_t pid);
+void reaper_follow_non_child(pid_t pid);

@@ -1,47 +1,52 @@
 #include "src/base/js_regex.h"
 
-#include "src/base/buf.h"
+#include "src/base/alloc.h"
 
 #include <stdlib.h>
-#include <string.h>
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
 
 #define PATTERN_MAX 256
+/* Names and paths are short, so only runaway backtracking takes more steps. */
+#define MATCH_STEPS_MAX 10000
 
-/* JavaScript's \d and (?: are what people write and POSIX lacks. */
-static char *to_posix(const char *pattern, size_t length)
+struct js_regex {
+    pcre2_code *code;
+    pcre2_match_context *limits;
+};
+
+struct js_regex *js_regex_compile(const char *pattern, size_t length, bool ignore_case)
 {
-    struct buf posix = {0};
-    bool in_class = false;
-    for (size_t i = 0; i < length; i++) {
-        size_t size = pattern[i] == '\\' && i + 1 < length ? 2 : 1;
-        if (size == 2 && pattern[i + 1] == 'd')
-            buf_add_str(&posix, in_class ? "0-9" : "[0-9]");
-        else
-            buf_add(&posix, pattern + i, size);
-        if (!in_class && length - i >= 3 && memcmp(pattern + i, "(?:", 3) == 0)
-            size = 3;
-        in_class = pattern[i] == '[' || (in_class && pattern[i] != ']');
-        i += size - 1;
-    }
-    return buf_take(&posix);
+    uint32_t options = PCRE2_ALT_BSUX | PCRE2_ALLOW_EMPTY_CLASS | PCRE2_MATCH_UNSET_BACKREF |
+                       PCRE2_DOLLAR_ENDONLY | (ignore_case ? PCRE2_CASELESS : 0);
+    int cause;
+    PCRE2_SIZE at;
+    pcre2_code *code = length <= PATTERN_MAX
+                           ? pcre2_compile((PCRE2_SPTR)pattern, length, options, &cause, &at, NULL)
+                           : NULL;
+    if (!code)
+        return NULL;
+    struct js_regex *regex = xmalloc(sizeof *regex);
+    *regex = (struct js_regex){code, pcre2_match_context_create(NULL)};
+    pcre2_set_match_limit(regex->limits, MATCH_STEPS_MAX);
+    return regex;
 }
 
-/* regcomp() copies what a count or + repeats, so nesting them multiplies its memory. */
-static bool is_modest(const char *pattern)
+bool js_regex_matches(const struct js_regex *regex, const char *text)
 {
-    long copies = 1;
-    for (const char *at = pattern; (at = strpbrk(at, "{,")) && copies <= 1000; at++) {
-        long count = strtol(at + 1, NULL, 10);
-        copies *= count > 1000 ? 1001 : count > 1 ? count : 1;
-    }
-    for (const char *at = pattern; *at && copies <= 1000; at++)
-        if (at[1] == '+' && strchr(")+*?}", *at))
-            copies *= 2;
-    return copies <= 1000 && strlen(pattern) <= PATTERN_MAX;
+    pcre2_match_data *match = pcre2_match_data_create(1, NULL);
+    int result = pcre2_match(regex->code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0, match,
+                             regex->limits);
+    pcre2_match_data_free(match);
+    return result >= 0;
 }
 
-bool js_regex_compile(regex_t *regex, const char *pattern, size_t length, int flags)
+void js_regex_free(struct js_regex *regex)
 {
-    AUTO_FREE char *posix = to_posix(pattern, length);
-    return is_modest(posix) && regcomp(regex, posix, REG_EXTENDED | REG_NOSUB | flags) == 0;
+    if (!regex)
+        return;
+    pcre2_match_context_free(regex->limits);
+    pcre2_code_free(regex->code);
+    free(regex);
 }

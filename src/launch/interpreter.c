@@ -96,10 +96,10 @@ static void read_shebang(const char *text, struct strlist *words)
 }
 
 /* node@20 is the newest Node 20 that nvm has installed. */
-static char *find_in_nvm(const struct draft *draft, const char *version)
+static char *find_in_nvm(const struct cmdline *cmdline, const char *version)
 {
-    const char *nvm = draft_get(draft, "NVM_DIR");
-    const char *home = draft_get(draft, "HOME");
+    const char *nvm = cmdline_get(cmdline, "NVM_DIR");
+    const char *home = cmdline_get(cmdline, "HOME");
     AUTO_FREE char *root = nvm ? xstrdup(nvm) : path_join(home ? home : "/", ".nvm");
     AUTO_FREE char *pattern =
         xasprintf("%s/versions/node/v%s{,.*}/bin/node", root, version + (*version == 'v'));
@@ -114,18 +114,18 @@ static char *find_in_nvm(const struct draft *draft, const char *version)
     return path;
 }
 
-static char *find_interpreter(const struct draft *draft, const char *name)
+static char *find_interpreter(const struct cmdline *cmdline, const char *name)
 {
     if (text_starts_with(name, "node@"))
-        return find_in_nvm(draft, name + strlen("node@"));
-    return draft_find(draft, name);
+        return find_in_nvm(cmdline, name + strlen("node@"));
+    return cmdline_find(cmdline, name);
 }
 
-static bool prepend(struct draft *draft, const char *interpreter, char **name)
+static bool prepend(struct cmdline *cmdline, const char *interpreter, char **name)
 {
-    AUTO_FREE char *path = find_interpreter(draft, interpreter);
+    AUTO_FREE char *path = find_interpreter(cmdline, interpreter);
     if (path) {
-        draft_insert(draft, 0, path);
+        cmdline_insert(cmdline, 0, path);
         *name = xstrdup(interpreter);
     }
     return path;
@@ -138,22 +138,22 @@ static bool fail_missing(struct error *error, const char *interpreter, const cha
                 interpreter, script, text_starts_with(interpreter, "node@") ? " in nvm" : "");
 }
 
-static bool prepend_inferred(struct draft *draft, const struct file_head *head, char **name,
+static bool prepend_inferred(struct cmdline *cmdline, const struct file_head *head, char **name,
                              struct error *error)
 {
-    const char *script = draft_word(draft, 0);
+    const char *script = cmdline_word(cmdline, 0);
     AUTO_STRLIST struct strlist shebang = {0};
     read_shebang(head->text, &shebang);
-    if (shebang.count > 0 && prepend(draft, shebang.items[0], name)) {
+    if (shebang.count > 0 && prepend(cmdline, shebang.items[0], name)) {
         for (size_t i = 1; i < shebang.count; i++)
-            draft_insert(draft, i, shebang.items[i]);
+            cmdline_insert(cmdline, i, shebang.items[i]);
         return true;
     }
     /* A shebang that is wrong for this machine does not matter to PM2, which reads none. */
     const struct language *language = language_of(script);
     if (shebang.count == 0 || *language->extension)
         for (const char *const *each = language->interpreters; *each; each++)
-            if (prepend(draft, *each, name))
+            if (prepend(cmdline, *each, name))
                 return true;
     return fail_missing(error, shebang.count ? shebang.items[0] : language->interpreters[0],
                         script);
@@ -165,10 +165,10 @@ static bool is_binary(const struct file_head *head, const char *path)
            !*language_of(path)->extension;
 }
 
-bool interpreter_prepend(struct draft *draft, const struct file_head *head, const char *chosen,
+bool interpreter_prepend(struct cmdline *cmdline, const struct file_head *head, const char *chosen,
                          const json_t *flags, char **name, struct error *error)
 {
-    const char *script = draft_word(draft, 0);
+    const char *script = cmdline_word(cmdline, 0);
     if (text_equal(chosen, "none") || (!chosen && is_binary(head, script))) {
         if (access(script, X_OK) != 0)
             return fail(error, "%s is not executable; run chmod +x on it, or set `interpreter`",
@@ -176,13 +176,13 @@ bool interpreter_prepend(struct draft *draft, const struct file_head *head, cons
         *name = xstrdup("none");
         return true;
     }
-    if ((!chosen || tool_is_node(chosen)) && shim_replace(draft, head->text) && !chosen)
+    if ((!chosen || tool_is_node(chosen)) && shim_replace(cmdline, head->text) && !chosen)
         chosen = "node";
-    size_t from_script = draft->words.count;
-    if (chosen && !prepend(draft, chosen, name))
-        return fail_missing(error, chosen, draft_word(draft, 0));
-    if (!chosen && !prepend_inferred(draft, head, name, error))
+    size_t from_script = cmdline->words.count;
+    if (chosen && !prepend(cmdline, chosen, name))
+        return fail_missing(error, chosen, cmdline_word(cmdline, 0));
+    if (!chosen && !prepend_inferred(cmdline, head, name, error))
         return false;
-    draft_insert_all(draft, draft->words.count - from_script, flags);
+    cmdline_insert_all(cmdline, cmdline->words.count - from_script, flags);
     return true;
 }

@@ -1,7 +1,7 @@
 /* Which program runs a file. */
 #pragma once
 
-#include "src/launch/draft.h"
+#include "src/launch/cmdline.h"
 
 /* The first bytes of a file: enough for its shebang, and for the whole of a package's shim. */
 struct file_head {
@@ -17,7 +17,7 @@ bool file_head_read(struct file_head *head, const char *path);
  * front, if it needs one: `chosen`, or else by its shebang, or else by its extension. `flags` go
  * between the two. Sets `*name` to the interpreter's name, allocated, or to "none".
  */
-bool interpreter_prepend(struct draft *draft, const struct file_head *head, const char *chosen,
+bool interpreter_prepend(struct cmdline *cmdline, const struct file_head *head, const char *chosen,
                          const json_t *flags, char **name, struct error *error);
 /* The first choice for a file's extension, whatever is installed here; or NULL. */
 const char *interpreter_usual(const char *path);

@@ -3,7 +3,7 @@
 #include "src/base/text.h"
 #include "src/launch/plain.h"
 #include "src/launch/tools.h"
-#include "src/launch/trail.h"
+#include "src/launch/unwrap.h"
 
 #include <stdlib.h>
 
@@ -15,36 +15,37 @@ static bool wants_cluster(const struct app_config *config)
            (config->instances_given && !text_equal(config->interpreter, "none"));
 }
 
-static void take_draft(struct launch *launch, struct draft *draft)
+static void take_cmdline(struct launch *launch, struct cmdline *cmdline)
 {
-    launch->program = xstrdup(draft_word(draft, 0));
-    launch->argv = draft->words;
-    draft->words = (struct strlist){0};
-    launch->variables = json_incref(draft->variables);
-    if (!text_equal(draft_folder(draft), draft->config->cwd))
-        launch->folder = xstrdup(draft->folder);
+    launch->program = xstrdup(cmdline_word(cmdline, 0));
+    launch->argv = cmdline->words;
+    cmdline->words = (struct strlist){0};
+    launch->variables = json_incref(cmdline->variables);
+    if (!text_equal(cmdline_folder(cmdline), cmdline->config->cwd))
+        launch->folder = xstrdup(cmdline->folder);
 }
 
-static void take_trail(struct launch *launch, struct trail *trail)
+static void take_unwrap(struct launch *launch, struct unwrap *unwrap)
 {
-    launch->setup = trail_setup_command(trail);
+    launch->setup = unwrap_setup_command(unwrap);
     launch->cluster = true;
-    if (trail->arrived) {
-        launch->runtime = tool_is_bun(draft_word(&trail->draft, 0)) ? RUNTIME_BUN : RUNTIME_NODE;
+    if (unwrap->arrived) {
+        launch->runtime =
+            tool_is_bun(cmdline_word(&unwrap->cmdline, 0)) ? RUNTIME_BUN : RUNTIME_NODE;
     } else {
         /* If the setup does not install the command, this fails and says so. */
-        draft_insert(&trail->draft, 0, "/usr/bin/env");
+        cmdline_insert(&unwrap->cmdline, 0, "/usr/bin/env");
         launch->runtime = RUNTIME_SCRIPT;
     }
-    take_draft(launch, &trail->draft);
+    take_cmdline(launch, &unwrap->cmdline);
 }
 
 /* For an app whose server pm cannot make a cluster worker. */
-static bool may_run_plainly(const struct launch *launch, const struct trail *trail,
+static bool may_run_plainly(const struct launch *launch, const struct unwrap *unwrap,
                             struct error *error)
 {
-    const struct app_config *config = trail->draft.config;
-    bool refused = trail->javascript
+    const struct app_config *config = unwrap->cmdline.config;
+    bool refused = unwrap->javascript
                        ? app_config_instance_count(config) > 1
                        : config->exec_mode == EXEC_MODE_CLUSTER && !plain_is_file_server(launch);
     return !refused ||
@@ -52,21 +53,21 @@ static bool may_run_plainly(const struct launch *launch, const struct trail *tra
                 "its instances cannot share a port as a cluster: %s. If the app reads $PORT, "
                 "`listen` (--listen PORT) shares one for any program; if it needs no shared port, "
                 "set `exec_mode` to fork",
-                trail->obstacle.text);
+                unwrap->obstacle.text);
 }
 
-static bool resolve_cluster(struct launch *launch, struct draft *plain, struct error *error)
+static bool resolve_cluster(struct launch *launch, struct cmdline *plain, struct error *error)
 {
-    struct trail trail = {0};
-    draft_copy(&trail.draft, plain);
+    struct unwrap unwrap = {0};
+    cmdline_copy(&unwrap.cmdline, plain);
     bool resolved = true;
-    if (trail_follow(&trail))
-        take_trail(launch, &trail);
-    else if (may_run_plainly(launch, &trail, error))
-        take_draft(launch, plain);
+    if (unwrap_all(&unwrap))
+        take_unwrap(launch, &unwrap);
+    else if (may_run_plainly(launch, &unwrap, error))
+        take_cmdline(launch, plain);
     else
         resolved = false;
-    trail_free(&trail);
+    unwrap_free(&unwrap);
     return resolved;
 }
 
@@ -74,12 +75,12 @@ bool launch_resolve(struct launch *launch, const struct app_config *config,
                     const json_t *environment, struct error *error)
 {
     *launch = (struct launch){0};
-    AUTO_DRAFT struct draft draft = {.config = config, .environment = environment};
-    bool resolved = plain_resolve(&draft, launch, error);
+    AUTO_CMDLINE struct cmdline cmdline = {.config = config, .environment = environment};
+    bool resolved = plain_resolve(&cmdline, launch, error);
     if (resolved && wants_cluster(config))
-        resolved = resolve_cluster(launch, &draft, error);
+        resolved = resolve_cluster(launch, &cmdline, error);
     else if (resolved)
-        take_draft(launch, &draft);
+        take_cmdline(launch, &cmdline);
     if (!resolved)
         launch_free(launch);
     return resolved;

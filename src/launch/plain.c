@@ -19,12 +19,12 @@ static const char *const builtins[] = {":",     ".",      "cd",   "command", "ev
                                        "exit",  "export", "read", "set",     "trap", "source",
                                        "umask", "ulimit", "wait", NULL};
 
-static enum runtime runtime_of(const struct draft *draft, const struct file_head *head,
+static enum runtime runtime_of(const struct cmdline *cmdline, const struct file_head *head,
                                const char *interpreter)
 {
-    const char *program = draft_word(draft, 0);
+    const char *program = cmdline_word(cmdline, 0);
     if (tool_is_node(program))
-        return node_is_launcher(draft) ? RUNTIME_SCRIPT : RUNTIME_NODE;
+        return node_is_launcher(cmdline) ? RUNTIME_SCRIPT : RUNTIME_NODE;
     if (tool_is_bun(program))
         return RUNTIME_BUN;
     return text_equal(interpreter, "none") && !text_starts_with(head->text, "#!") &&
@@ -34,23 +34,23 @@ static enum runtime runtime_of(const struct draft *draft, const struct file_head
 }
 
 /* `path` takes the place of the first word. */
-static bool run_file(struct draft *draft, struct launch *launch, const char *path,
+static bool run_file(struct cmdline *cmdline, struct launch *launch, const char *path,
                      const struct file_head *head, const char *interpreter, struct error *error)
 {
-    const struct app_config *config = draft->config;
-    draft_replace(draft, 0, path);
-    draft_insert_all(draft, draft->words.count, config->args);
+    const struct app_config *config = cmdline->config;
+    cmdline_replace(cmdline, 0, path);
+    cmdline_insert_all(cmdline, cmdline->words.count, config->args);
     launch->script = xstrdup(path);
-    if (!interpreter_prepend(draft, head, interpreter, config->node_args, &launch->interpreter,
+    if (!interpreter_prepend(cmdline, head, interpreter, config->node_args, &launch->interpreter,
                              error))
         return false;
     if (text_equal(launch->interpreter, "none") && tool_is_node(path))
-        draft_insert_all(draft, 1, config->node_args);
-    launch->runtime = runtime_of(draft, head, launch->interpreter);
+        cmdline_insert_all(cmdline, 1, config->node_args);
+    launch->runtime = runtime_of(cmdline, head, launch->interpreter);
     return true;
 }
 
-static bool run_program(struct draft *draft, struct launch *launch, const char *path,
+static bool run_program(struct cmdline *cmdline, struct launch *launch, const char *path,
                         const char *interpreter, struct error *error)
 {
     struct file_head head;
@@ -59,11 +59,11 @@ static bool run_program(struct draft *draft, struct launch *launch, const char *
     /* `script: python3, interpreter: python3` and the like: a binary needs no interpreter. */
     if (text_starts_with(head.text, "\177ELF"))
         interpreter = NULL;
-    return run_file(draft, launch, path, &head, interpreter, error);
+    return run_file(cmdline, launch, path, &head, interpreter, error);
 }
 
 /* With `exec`, the app is the process that pm started, and gets its signals and its socket. */
-static bool may_exec_last(const struct draft *draft, const struct shell_line *line)
+static bool may_exec_last(const struct cmdline *cmdline, const struct shell_line *line)
 {
     if (line->compound || line->background)
         return false;
@@ -74,16 +74,17 @@ static bool may_exec_last(const struct draft *draft, const struct shell_line *li
     const char *name = shell_command_name(last);
     if (!name || last->joint == SHELL_PIPE || *name == '(' || text_among(name, builtins))
         return false;
-    AUTO_FREE char *program = draft_find(draft, name);
+    AUTO_FREE char *program = cmdline_find(cmdline, name);
     return program || strchr(name, '/');
 }
 
-static bool run_in_shell(struct draft *draft, struct launch *launch, const struct shell_line *line)
+static bool run_in_shell(struct cmdline *cmdline, struct launch *launch,
+                         const struct shell_line *line)
 {
-    const struct app_config *config = draft->config;
+    const struct app_config *config = cmdline->config;
     size_t length = strlen(config->script);
     size_t end = line->compound || line->background ? length : line->commands[line->count - 1].end;
-    size_t name_at = may_exec_last(draft, line) ? line->commands[line->count - 1].name_at : end;
+    size_t name_at = may_exec_last(cmdline, line) ? line->commands[line->count - 1].name_at : end;
     AUTO_BUF struct buf text = {0};
     buf_add(&text, config->script, name_at);
     if (name_at < end)
@@ -92,52 +93,52 @@ static bool run_in_shell(struct draft *draft, struct launch *launch, const struc
         buf_add_char(&text, ' ');
         shell_quote(&text, json_string_value(json_array_get(config->args, i)));
     }
-    if (draft_has_file(draft, PACKAGE_PROGRAMS)) {
+    if (cmdline_has_file(cmdline, PACKAGE_PROGRAMS)) {
         AUTO_FREE char *path =
-            xasprintf("%s:%s/" PACKAGE_PROGRAMS, draft_search_path(draft), config->cwd);
-        draft_set(draft, "PATH", path);
+            xasprintf("%s:%s/" PACKAGE_PROGRAMS, cmdline_search_path(cmdline), config->cwd);
+        cmdline_set(cmdline, "PATH", path);
     }
     bool chosen = config->interpreter && tool_is_shell(config->interpreter);
-    char *shell = draft_find(draft, chosen ? config->interpreter : "bash");
+    char *shell = cmdline_find(cmdline, chosen ? config->interpreter : "bash");
     launch->script = shell ? shell : xstrdup("/bin/sh");
     launch->interpreter = xstrdup("none");
     launch->runtime = RUNTIME_SCRIPT;
-    strlist_free(&draft->words);
-    strlist_add(&draft->words, launch->script);
-    strlist_add(&draft->words, "-c");
-    strlist_add(&draft->words, buf_str(&text));
+    strlist_free(&cmdline->words);
+    strlist_add(&cmdline->words, launch->script);
+    strlist_add(&cmdline->words, "-c");
+    strlist_add(&cmdline->words, buf_str(&text));
     return true;
 }
 
 /* Sets the words if the line is one command that needs nothing of a shell but its quoting. */
-static bool split_without_shell(struct draft *draft, const struct shell_line *line)
+static bool split_without_shell(struct cmdline *cmdline, const struct shell_line *line)
 {
     const struct shell_command *command = line->commands;
     if (line->compound || line->background || line->count > 1 || command->redirected ||
-        command->assignments > 0 || strchr(draft->config->script, '$'))
+        command->assignments > 0 || strchr(cmdline->config->script, '$'))
         return false;
-    strlist_free(&draft->words);
+    strlist_free(&cmdline->words);
     for (size_t i = 0; i < command->words.count; i++)
-        if (!draft_expand(draft, command->words.items[i], false, &draft->words))
+        if (!cmdline_expand(cmdline, command->words.items[i], false, &cmdline->words))
             return false;
-    return draft->words.count > 0 && !text_among(draft->words.items[0], builtins);
+    return cmdline->words.count > 0 && !text_among(cmdline->words.items[0], builtins);
 }
 
-static bool run_command_line(struct draft *draft, struct launch *launch, struct error *error)
+static bool run_command_line(struct cmdline *cmdline, struct launch *launch, struct error *error)
 {
-    const struct app_config *config = draft->config;
+    const struct app_config *config = cmdline->config;
     AUTO_SHELL_LINE struct shell_line line;
     shell_line_split(&line, config->script);
-    if (!split_without_shell(draft, &line))
-        return run_in_shell(draft, launch, &line);
-    const char *name = draft_word(draft, 0);
-    AUTO_FREE char *program = strchr(name, '/') ? NULL : draft_find(draft, name);
+    if (!split_without_shell(cmdline, &line))
+        return run_in_shell(cmdline, launch, &line);
+    const char *name = cmdline_word(cmdline, 0);
+    AUTO_FREE char *program = strchr(name, '/') ? NULL : cmdline_find(cmdline, name);
     if (program)
-        return run_program(draft, launch, program, NULL, error);
-    AUTO_FREE char *path = draft_path(draft, name);
+        return run_program(cmdline, launch, program, NULL, error);
+    AUTO_FREE char *path = cmdline_path(cmdline, name);
     struct file_head head;
     if (file_head_read(&head, path))
-        return run_file(draft, launch, path, &head, config->interpreter, error);
+        return run_file(cmdline, launch, path, &head, config->interpreter, error);
     return fail(error, "script not found: \"%s\" is no file in %s, and %s is no command",
                 config->script, config->cwd, name);
 }
@@ -150,38 +151,38 @@ static bool check_folder(const char *folder, struct error *error)
     return S_ISDIR(status.st_mode) || fail(error, "`cwd` is not a folder: %s", folder);
 }
 
-static bool is_node_package(const struct draft *draft, const char *folder)
+static bool is_node_package(const struct cmdline *cmdline, const char *folder)
 {
     AUTO_FREE char *manifest = path_join(folder, "package.json");
     AUTO_FREE char *index = path_join(folder, "index.js");
-    return draft_has_file(draft, manifest) || draft_has_file(draft, index);
+    return cmdline_has_file(cmdline, manifest) || cmdline_has_file(cmdline, index);
 }
 
-bool plain_resolve(struct draft *draft, struct launch *launch, struct error *error)
+bool plain_resolve(struct cmdline *cmdline, struct launch *launch, struct error *error)
 {
-    const struct app_config *config = draft->config;
+    const struct app_config *config = cmdline->config;
     const char *script = config->script;
     if (!check_folder(config->cwd, error))
         return false;
-    strlist_add(&draft->words, script);
-    AUTO_FREE char *path = draft_path(draft, script);
+    strlist_add(&cmdline->words, script);
+    AUTO_FREE char *path = cmdline_path(cmdline, script);
     struct file_head head;
     if (file_head_read(&head, path))
-        return run_file(draft, launch, path, &head, config->interpreter, error);
+        return run_file(cmdline, launch, path, &head, config->interpreter, error);
     int cause = errno;
 
     AUTO_FREE char *program = text_equal(script, "serve") ? install_helper(FILE_SERVER)
                               : strchr(script, '/')       ? NULL
-                                                          : draft_find(draft, script);
+                                                          : cmdline_find(cmdline, script);
     if (program)
-        return run_program(draft, launch, program, config->interpreter, error);
-    if (cause == EISDIR && is_node_package(draft, path))
-        return run_file(draft, launch, path, &head, config->interpreter, error);
+        return run_program(cmdline, launch, program, config->interpreter, error);
+    if (cause == EISDIR && is_node_package(cmdline, path))
+        return run_file(cmdline, launch, path, &head, config->interpreter, error);
     if (cause == EISDIR || cause == ENOEXEC)
         return fail(error, "the script %s is %s", path,
                     cause == EISDIR ? "a folder; name the file to run" : "not a regular file");
     if (strpbrk(script, " \t\n;&|<>$`"))
-        return run_command_line(draft, launch, error);
+        return run_command_line(cmdline, launch, error);
     if (cause != ENOENT)
         return fail(error, "cannot read the script %s: %s", path, strerror(cause));
     return fail(error, "script not found: %s%s", path,

@@ -33,21 +33,21 @@ static bool expand_line(const char *start, const char *folder, struct strlist *w
     return true;
 }
 
-static void add_module_path(struct draft *draft, const char *text, const char *folder)
+static void add_module_path(struct cmdline *cmdline, const char *text, const char *folder)
 {
     AUTO_STRLIST struct strlist words = {0};
     if (!expand_line(strstr(text, "export NODE_PATH="), folder, &words) || words.count != 2)
         return;
-    const char *inherited = draft_get(draft, "NODE_PATH");
+    const char *inherited = cmdline_get(cmdline, "NODE_PATH");
     AUTO_FREE char *assignment =
         xasprintf("%s%s%s", words.items[1], inherited ? ":" : "", inherited ? inherited : "");
-    draft_assign(draft, assignment);
+    cmdline_assign(cmdline, assignment);
 }
 
-bool shim_replace(struct draft *draft, const char *text)
+bool shim_replace(struct cmdline *cmdline, const char *text)
 {
     AUTO_FREE char *path = text_starts_with(text, "#!/bin/sh") && strstr(text, SIGNATURE)
-                               ? realpath(draft_word(draft, 0), NULL)
+                               ? realpath(cmdline_word(cmdline, 0), NULL)
                                : NULL;
     if (!path)
         return false;
@@ -59,9 +59,9 @@ bool shim_replace(struct draft *draft, const char *text)
     AUTO_STRLIST struct strlist words = {0};
     if (!expand_line(last, folder, &words) || words.count < 3)
         return false;
-    draft_remove(draft, 0, 1);
+    cmdline_remove(cmdline, 0, 1);
     for (size_t i = 2; i < words.count; i++)
-        draft_insert(draft, i - 2, words.items[i]);
-    add_module_path(draft, text, folder);
+        cmdline_insert(cmdline, i - 2, words.items[i]);
+    add_module_path(cmdline, text, folder);
     return true;
 }

@@ -105,7 +105,7 @@ bool tool_is_javascript(const char *path)
            tool_replacement(name, "dev") || strstr(path, "node_modules/");
 }
 
-size_t node_script_index(const struct draft *draft)
+size_t node_script_index(const struct cmdline *cmdline)
 {
     static const char *const with_value[] = {
         "-r",           "--require",    "--import", "--loader", "--experimental-loader",
@@ -113,23 +113,23 @@ size_t node_script_index(const struct draft *draft)
         "-e",           "--eval",       "-p",       "--print",  "--env-file-if-exists",
         "--watch-path", "--tsconfig",   NULL};
     size_t index = 1;
-    while (*draft_word(draft, index) == '-')
-        index += 1 + text_among(draft_word(draft, index), with_value);
-    return index < draft->words.count ? index : draft->words.count;
+    while (*cmdline_word(cmdline, index) == '-')
+        index += 1 + text_among(cmdline_word(cmdline, index), with_value);
+    return index < cmdline->words.count ? index : cmdline->words.count;
 }
 
-bool node_has_flag(const struct draft *draft, const char *prefix)
+bool node_has_flag(const struct cmdline *cmdline, const char *prefix)
 {
-    for (size_t i = node_script_index(draft); i-- > 1;)
-        if (text_starts_with(draft_word(draft, i), prefix))
+    for (size_t i = node_script_index(cmdline); i-- > 1;)
+        if (text_starts_with(cmdline_word(cmdline, i), prefix))
             return true;
     return false;
 }
 
-bool node_is_launcher(const struct draft *draft)
+bool node_is_launcher(const struct cmdline *cmdline)
 {
-    size_t script = node_script_index(draft);
-    AUTO_FREE char *name = tool_name(draft_word(draft, script));
-    return tool_is_transparent(name) || tool_replacement(name, draft_word(draft, script + 1)) ||
-           node_has_flag(draft, "--watch") || node_has_flag(draft, "--run");
+    size_t script = node_script_index(cmdline);
+    AUTO_FREE char *name = tool_name(cmdline_word(cmdline, script));
+    return tool_is_transparent(name) || tool_replacement(name, cmdline_word(cmdline, script + 1)) ||
+           node_has_flag(cmdline, "--watch") || node_has_flag(cmdline, "--run");
 }

@@ -1,7 +1,7 @@
 /* What pm knows, by name, of the programs that start JavaScript apps. */
 #pragma once
 
-#include "src/launch/draft.h"
+#include "src/launch/cmdline.h"
 
 bool tool_is_node(const char *path);
 bool tool_is_bun(const char *path);
@@ -17,8 +17,8 @@ const char *tool_replacement(const char *name, const char *subcommand);
 bool tool_is_javascript(const char *path);
 
 /* In a call of Node: the index of the script, or the number of words if there is none. */
-size_t node_script_index(const struct draft *draft);
+size_t node_script_index(const struct cmdline *cmdline);
 /* Whether one of Node's own flags, those before the script, starts with `prefix`. */
-bool node_has_flag(const struct draft *draft, const char *prefix);
+bool node_has_flag(const struct cmdline *cmdline, const char *prefix);
 /* Whether the call of Node only starts another process, which is the app. */
-bool node_is_launcher(const struct draft *draft);
+bool node_is_launcher(const struct cmdline *cmdline);

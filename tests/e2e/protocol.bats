@@ -50,7 +50,7 @@ peak_kib() {
     assert_equal "$(rpc dance | jq .error.code)" -32601
     assert_equal "$(rpc stop '{"targets":"all"}' | jq .error.code)" -32602
     assert_equal "$(rpc stop | jq .error.code)" -32602
-    assert_equal "$(rpc list '{"targets":["/(a{999}){999}/"]}' | jq .error.code)" -32602
+    assert_equal "$(rpc list '{"targets":["/((ab){999}){999}/"]}' | jq .error.code)" -32602
     assert_equal "$(rpc start '{"apps":[{"script":"true","kill_timeout":"soon"}]}' | jq .error.code)" -32602
     assert_equal "$(rpc start '{"apps":[{"script":"true","instances":10001}]}' | jq .error.code)" -32602
     assert_equal "$(rpc start '{"apps":[{"script":"/no/such.js"}]}' | jq .error.code)" -32000

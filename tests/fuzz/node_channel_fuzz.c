@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct cluster *cluster = cluster_new(&cluster_hooks);
     worker = worker_join(cluster, channel, &config, 0, NULL);
     worker_set_in_rotation(worker, true);
-    channel_probe(channel);
+    channel_ping(channel);
     for (size_t sent = 0, step = 1; sent < size; step = step * 3 + 1) {
         sent += send(ends[1], data + sent, step < size - sent ? step : size - sent, 0);
         channel_catch_up(channel);

@@ -1,5 +1,5 @@
 /* Whatever is in the stored list, what is recovered from it is whole. */
-#include "daemon/persist/list_file.h"
+#include "daemon/storage/list/list_file.h"
 
 #include <assert.h>
 

@@ -1,5 +1,5 @@
-#include "daemon/core/backoff.h"
-#include "daemon/core/lifecycle.h"
+#include "daemon/decisions/backoff.h"
+#include "daemon/decisions/lifecycle.h"
 #include "src/base/alloc.h"
 #include "tests/unit/unit.h"
 
@@ -25,7 +25,7 @@ static int reset(UNUSED void **state)
     return 0;
 }
 
-static unsigned feed(enum event event)
+static unsigned feed(enum input_kind event)
 {
     return lifecycle_step(&life, &policy, &(struct input){.event = event, .now = now});
 }
@@ -34,27 +34,27 @@ static unsigned reach_deadline(void)
 {
     assert_true(life.deadline > 0);
     now = life.deadline;
-    return feed(EVENT_DEADLINE);
+    return feed(INPUT_DEADLINE);
 }
 
 static void spawn(void)
 {
     assert_int_equal(life.owed, ACTION_SPAWN);
-    feed(EVENT_SPAWNED);
+    feed(INPUT_SPAWNED);
 }
 
 static void bring_online(void)
 {
-    feed(EVENT_START);
+    feed(INPUT_START);
     spawn();
-    assert_int_equal(feed(EVENT_LISTENING), REPORT_ONLINE);
+    assert_int_equal(feed(INPUT_LISTENING), REPORT_ONLINE);
 }
 
 static unsigned end_after(int64_t ms, int status, bool final_status)
 {
     now += ms;
-    lifecycle_step(&life, &policy, &(struct input){EVENT_EXITED, now, 0, status, final_status});
-    return feed(EVENT_TREE_GONE);
+    lifecycle_step(&life, &policy, &(struct input){INPUT_EXITED, now, 0, status, final_status});
+    return feed(INPUT_TREE_GONE);
 }
 
 static unsigned crash_after(int64_t ms)
@@ -65,11 +65,11 @@ static unsigned crash_after(int64_t ms)
 static void living_for_min_uptime_is_ready_and_that_wait_is_capped(UNUSED void **state)
 {
     policy.min_uptime = 60000;
-    feed(EVENT_START);
+    feed(INPUT_START);
     spawn();
     assert_int_equal(life.deadline - now, 5000);
     now += 4999;
-    assert_int_equal(feed(EVENT_DEADLINE), 0);
+    assert_int_equal(feed(INPUT_DEADLINE), 0);
     assert_string_equal(lifecycle_status(&life), "launching");
     assert_int_equal(reach_deadline(), REPORT_ONLINE);
     assert_int_equal(life.deadline, 0);
@@ -78,9 +78,9 @@ static void living_for_min_uptime_is_ready_and_that_wait_is_capped(UNUSED void *
 static void wait_ready_takes_listening_only_after_the_timeout(UNUSED void **state)
 {
     policy.wait_ready = true;
-    feed(EVENT_START);
+    feed(INPUT_START);
     spawn();
-    assert_int_equal(feed(EVENT_LISTENING), 0);
+    assert_int_equal(feed(INPUT_LISTENING), 0);
     assert_int_equal(life.deadline - now, 30000);
     assert_int_equal(reach_deadline(), REPORT_ONLINE | REPORT_READY_ASSUMED);
 }
@@ -88,28 +88,28 @@ static void wait_ready_takes_listening_only_after_the_timeout(UNUSED void **stat
 static void a_late_ready_is_reported_and_still_counts(UNUSED void **state)
 {
     policy.wait_ready = true;
-    feed(EVENT_START);
+    feed(INPUT_START);
     spawn();
     assert_int_equal(reach_deadline(), REPORT_OVERDUE);
     assert_int_equal(life.phase, PHASE_STARTING);
-    assert_int_equal(feed(EVENT_SAID_READY), REPORT_ONLINE);
+    assert_int_equal(feed(INPUT_SAID_READY), REPORT_ONLINE);
 }
 
 static void a_successor_must_listen_whatever_else_it_does(UNUSED void **state)
 {
     policy.must_listen = policy.wait_ready = true;
-    feed(EVENT_START);
+    feed(INPUT_START);
     spawn();
-    assert_int_equal(feed(EVENT_SAID_READY), 0);
-    assert_int_equal(feed(EVENT_LISTENING), REPORT_ONLINE);
+    assert_int_equal(feed(INPUT_SAID_READY), 0);
+    assert_int_equal(feed(INPUT_LISTENING), REPORT_ONLINE);
 }
 
 static void one_that_never_gets_healthy_is_replaced_with_backoff(UNUSED void **state)
 {
     policy.health_checked = true;
-    feed(EVENT_START);
+    feed(INPUT_START);
     spawn();
-    assert_int_equal(feed(EVENT_LISTENING), 0);
+    assert_int_equal(feed(INPUT_LISTENING), 0);
     assert_int_equal(reach_deadline(), REPORT_OVERDUE);
     assert_int_equal(life.owed, ACTION_SIGNAL);
     end_after(1, 0, true);
@@ -127,7 +127,7 @@ static void a_stable_run_restarts_at_once(UNUSED void **state)
 static void short_runs_back_off_to_the_cap_and_never_give_up(UNUSED void **state)
 {
     static const int64_t waits[] = {100, 200, 400, 800, 1600, 3200, 6400, 12800, 15000, 15000};
-    feed(EVENT_START);
+    feed(INPUT_START);
     for (size_t i = 0; i < 1000; i++) {
         spawn();
         crash_after(999);
@@ -153,7 +153,7 @@ static void backoff_has_jitter_and_honours_the_settings(UNUSED void **state)
 static void max_restarts_counts_short_runs_in_a_row(UNUSED void **state)
 {
     policy.max_restarts = 2;
-    feed(EVENT_START);
+    feed(INPUT_START);
     static const int64_t runs[] = {10, 5000, 10, 10};
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
         assert_int_not_equal(life.phase, PHASE_ERRORED);
@@ -163,7 +163,7 @@ static void max_restarts_counts_short_runs_in_a_row(UNUSED void **state)
         crash_after(runs[i]);
     }
     assert_string_equal(lifecycle_status(&life), "errored");
-    feed(EVENT_START);
+    feed(INPUT_START);
     assert_int_equal(life.short_runs, 0);
     assert_int_equal(life.owed, ACTION_SPAWN);
 }
@@ -184,7 +184,7 @@ static void stop_drains_then_signals_then_kills(UNUSED void **state)
     policy.drain_timeout = 15000;
     bring_online();
     int64_t asked = now;
-    feed(EVENT_STOP);
+    feed(INPUT_STOP);
     assert_int_equal(life.owed, ACTION_DRAIN);
     assert_int_equal(reach_deadline(), 0);
     assert_int_equal(life.owed, ACTION_SIGNAL);
@@ -199,7 +199,7 @@ static void the_restart_waits_for_the_whole_tree(UNUSED void **state)
 {
     bring_online();
     now += 2000;
-    feed(EVENT_EXITED);
+    feed(INPUT_EXITED);
     assert_int_equal(life.owed, ACTION_SIGNAL);
     assert_int_equal(reach_deadline(), REPORT_FORCED);
     assert_true(reach_deadline() & REPORT_UNKILLABLE);
@@ -210,8 +210,8 @@ static void delete_cancels_a_pending_restart_for_good(UNUSED void **state)
 {
     bring_online();
     crash_after(1);
-    feed(EVENT_REMOVE);
-    feed(EVENT_START);
+    feed(INPUT_REMOVE);
+    feed(INPUT_START);
     assert_int_equal(life.owed, ACTION_FORGET);
     assert_int_equal(life.deadline, 0);
 }
@@ -220,9 +220,9 @@ static void it_serves_until_its_dependents_have_stopped(UNUSED void **state)
 {
     policy.has_dependents = true;
     bring_online();
-    feed(EVENT_STOP);
+    feed(INPUT_STOP);
     assert_int_equal(life.owed, ACTION_NONE);
-    feed(EVENT_UNNEEDED);
+    feed(INPUT_UNNEEDED);
     assert_int_equal(life.owed, ACTION_SIGNAL);
 }
 
@@ -233,7 +233,7 @@ static int pick(int count)
     return rand_r(&seed) % count;
 }
 
-static void check_invariants(const struct lifecycle *before, enum event event)
+static void check_invariants(const struct lifecycle *before, enum input_kind event)
 {
     bool timed = life.phase == PHASE_WAITING || life.phase >= PHASE_DRAINING ||
                  (life.phase == PHASE_STARTING && !life.run.overdue);
@@ -242,14 +242,14 @@ static void check_invariants(const struct lifecycle *before, enum event event)
     assert_int_equal(life.owed == ACTION_FORGET,
                      life.goal == GOAL_REMOVE && !lifecycle_has_process(&life));
     assert_true(before->goal != GOAL_REMOVE || life.goal == GOAL_REMOVE);
-    assert_true(life.restarts >= before->restarts || event == EVENT_RESET);
+    assert_true(life.restarts >= before->restarts || event == INPUT_RESET);
     /* A live process is never forgotten, and so never started twice. */
     assert_true(!life.run.main_alive || lifecycle_has_process(&life));
     if (before->run.main_alive && !life.run.main_alive)
-        assert_true(event == EVENT_EXITED || event == EVENT_SPAWN_FAILED ||
-                    event == EVENT_SPAWN_LOST);
+        assert_true(event == INPUT_EXITED || event == INPUT_SPAWN_FAILED ||
+                    event == INPUT_SPAWN_LOST);
     /* What was stopped stays stopped. */
-    if (!lifecycle_wants_to_run(before) && event != EVENT_START && event != EVENT_RESTART)
+    if (!lifecycle_wants_to_run(before) && event != INPUT_START && event != INPUT_RESTART)
         assert_false(lifecycle_wants_to_run(&life));
     if (life.phase == PHASE_ONLINE)
         assert_true(life.goal == GOAL_RUN && (!policy.must_listen || life.run.listening) &&
@@ -267,18 +267,18 @@ static void random_events_keep_the_invariants_and_a_stop_always_ends(UNUSED void
         for (int i = 0; i < 80; i++) {
             struct lifecycle before = life;
             now += pick(600);
-            struct input input = {pick(EVENT_COUNT), now, pick(9999), pick(2) << 8, !pick(5)};
-            if (input.event == EVENT_REMOVE && pick(8))
+            struct input input = {pick(INPUT_COUNT), now, pick(9999), pick(2) << 8, !pick(5)};
+            if (input.event == INPUT_REMOVE && pick(8))
                 continue;
             lifecycle_step(&life, &policy, &input);
             check_invariants(&before, input.event);
         }
-        feed(EVENT_STOP);
-        feed(EVENT_UNNEEDED);
+        feed(INPUT_STOP);
+        feed(INPUT_UNNEEDED);
         for (int steps = 0; lifecycle_has_process(&life); steps++) {
             assert_true(steps < 4);
             if (life.phase == PHASE_KILLING)
-                feed(EVENT_EXITED);
+                feed(INPUT_EXITED);
             reach_deadline();
         }
         assert_int_equal(life.phase, PHASE_STOPPED);

@@ -1,4 +1,4 @@
-#include "daemon/persist/list_file.h"
+#include "daemon/storage/list/list_file.h"
 #include "tests/unit/unit.h"
 
 #define HEADER "{\"format\":\"pm-list\",\"version\":1}\n"

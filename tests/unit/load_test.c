@@ -1,5 +1,5 @@
 /* How load is measured and shared out. */
-#include "daemon/core/cpu_meter.h"
+#include "daemon/decisions/cpu_meter.h"
 #include "daemon/io/cluster/fair_share.h"
 #include "src/base/alloc.h"
 #include "tests/unit/unit.h"

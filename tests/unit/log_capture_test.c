@@ -10,8 +10,6 @@
     (&(struct app_config){                                                                         \
         .name = "a\"", .cwd = scratch, .out_file = "out", .error_file = "err", __VA_ARGS__})
 
-static uv_loop_t loop;
-
 struct instance {
     struct log_capture *capture;
     int out[2], error[2];
@@ -68,7 +66,7 @@ static void run_until_at_most(const int pipe[2], int size)
 {
     for (int ms = 0; in_pipe(pipe) > size; ms++) {
         assert_in_range(ms, 0, 20000);
-        uv_run(&loop, UV_RUN_NOWAIT);
+        uv_run(uv_default_loop(), UV_RUN_NOWAIT);
         usleep(1000);
     }
 }
@@ -285,10 +283,9 @@ static void on_keep_alive(UNUSED uv_timer_t *timer)
 int main(void)
 {
     static uv_timer_t keep_alive;
-    uv_loop_init(&loop);
-    uv_timer_init(&loop, &keep_alive);
+    uv_timer_init(uv_default_loop(), &keep_alive);
     uv_timer_start(&keep_alive, on_keep_alive, UINT32_MAX, 0);
-    log_init(&loop, &(struct log_hooks){.dropped = on_dropped}, false);
+    log_init(&(struct log_hooks){.dropped = on_dropped}, false);
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(an_unfinished_line_waits_in_the_pipe),
         SCRATCH_TEST(a_prompt_shows_up_and_is_continued),
@@ -305,6 +302,6 @@ int main(void)
         SCRATCH_TEST(a_log_that_cannot_be_opened),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    uv_run(&loop, UV_RUN_NOWAIT);
+    uv_run(uv_default_loop(), UV_RUN_NOWAIT);
     return failures;
 }

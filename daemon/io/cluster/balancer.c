@@ -154,7 +154,7 @@ static int64_t probe_next_in_turn(struct listener *listener)
                 next = seat;
         if (!next)
             break;
-        channel_probe(next->worker->channel);
+        channel_ping(next->worker->channel);
     }
     DL_FOREACH (listener->seats, seat) {
         int64_t unanswered = channel_unanswered_us(seat->worker->channel);
@@ -250,7 +250,7 @@ void balancer_serve(struct worker *worker)
     }
     /* Its request may be the one that blocks. */
     if (handed)
-        channel_probe(worker->channel);
+        channel_ping(worker->channel);
     balancer_pump_all(worker->cluster);
 }
 

@@ -167,5 +167,5 @@ void worker_restore(struct worker *worker, const json_t *saved)
     worker->closed = -1;
     worker->inherited = worker->seats != NULL;
     if (worker->inherited)
-        channel_probe(worker->channel);
+        channel_ping(worker->channel);
 }

@@ -23,7 +23,7 @@ static void on_window_end(void *data)
         timer_set(&cluster->flood_timer, clock_steady_ms() + WINDOW_MS, on_window_end, cluster);
         struct worker *worker;
         DL_FOREACH (cluster->workers, worker)
-            channel_probe(worker->channel);
+            channel_ping(worker->channel);
     }
     balancer_pump_all(cluster);
 }

@@ -26,7 +26,7 @@ struct probe {
 
     int fd;
     uv_poll_t *poll;
-    struct errand *tls;
+    struct subprocess *tls;
     bool needs_tls; /* and has not begun it */
     bool is_http;
     struct buf request; /* the part not sent yet */
@@ -84,7 +84,7 @@ void probe_cancel(struct probe *probe)
     if (probe->resolver)
         resolver_cancel(probe->resolver);
     if (probe->tls)
-        errand_cancel(probe->tls);
+        subprocess_cancel(probe->tls);
     disconnect(probe);
     uv_close((uv_handle_t *)&probe->timer, on_closed);
 }

@@ -8,8 +8,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-struct errand *tls_wrap(int *connection, const char *host, errand_done_fn *done, void *data,
-                        struct error *error)
+struct subprocess *tls_wrap(int *connection, const char *host, subprocess_done_fn *done, void *data,
+                            struct error *error)
 {
     int plain[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, plain) < 0) {
@@ -21,13 +21,13 @@ struct errand *tls_wrap(int *connection, const char *host, errand_done_fn *done,
         .program = program,
         .argv = (char *const[]){program, (char *)host, NULL},
         .envp = environ,
-        .fds = {plain[1], plain[1], ERRAND_HEARD, *connection},
+        .fds = {plain[1], plain[1], SUBPROCESS_CAPTURE, *connection},
         .fd_count = 4,
         .umask = -1,
     };
-    struct errand *errand = errand_run(&spawn, 0, done, data, error);
+    struct subprocess *subprocess = subprocess_run(&spawn, 0, done, data, error);
     close(plain[1]);
     close(*connection);
     *connection = plain[0];
-    return errand;
+    return subprocess;
 }

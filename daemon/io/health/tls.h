@@ -1,11 +1,11 @@
 /* TLS for a probe, in a helper that keeps the library out of the daemon. */
 #pragma once
 
-#include "daemon/proc/errand.h"
+#include "daemon/proc/subprocess.h"
 
 /*
  * Puts the helper in front of `*connection`, which becomes a plain socket to it. The request must
  * be ended with shutdown(). If the helper fails, it says why.
  */
-struct errand *tls_wrap(int *connection, const char *host, errand_done_fn *done, void *data,
-                        struct error *error);
+struct subprocess *tls_wrap(int *connection, const char *host, subprocess_done_fn *done, void *data,
+                            struct error *error);

@@ -72,8 +72,9 @@ static void on_stream_quiet(struct log_stream *stream)
         log_source_forget_recent(&capture->source);
 }
 
-void log_init(uv_loop_t *loop, const struct log_hooks *hooks, bool to_stdio)
+void log_init(const struct log_hooks *hooks, bool to_stdio)
 {
+    uv_loop_t *loop = uv_default_loop();
     event_loop = loop;
     log_paths_default_to_stdio(to_stdio);
     log_compress_init(hooks);
@@ -207,4 +208,14 @@ bool log_is_own_file(const char *path)
     const char *suffix = log_archive_suffix(path);
     AUTO_FREE char *live = xstrndup(path, suffix ? (size_t)(suffix - path) : strlen(path));
     return log_sinks_have(path) || log_sinks_have(live) || text_equal(live, daemon_log_path());
+}
+
+void log_sync(UNUSED const char *app_name, void (*done)(void *data), void *data)
+{
+    done(data);
+}
+
+bool log_paths_check(UNUSED const struct log_paths *paths, UNUSED struct error *error)
+{
+    return true;
 }

@@ -30,7 +30,7 @@ struct log_hooks {
 };
 
 /* With `to_stdio`, as in a container, the default paths are /dev/stdout and /dev/stderr. */
-void log_init(uv_loop_t *loop, const struct log_hooks *hooks, bool to_stdio);
+void log_init(const struct log_hooks *hooks, bool to_stdio);
 
 void log_paths_resolve(struct log_paths *paths, const struct app_config *config, int id);
 void log_paths_free(struct log_paths *paths);
@@ -62,6 +62,14 @@ void log_capture_last_lines(struct log_capture *capture, size_t most, struct str
 void log_capture_release(struct log_capture *capture, void (*closed)(void *data), void *data);
 /* Before the daemon exits for good: waits for slow readers of devices, while they keep reading. */
 void log_finish(void);
+
+/*
+ * Calls `done`, perhaps at once, when the app's log files exist and hold what its ended processes
+ * wrote; or when that has been given up on.
+ */
+void log_sync(const char *app_name, void (*done)(void *data), void *data);
+/* For a background thread, before a start: whether these logs can be written. */
+bool log_paths_check(const struct log_paths *paths, struct error *error);
 
 /* Reopens every file by its path, the daemon's log too. */
 void log_reopen_all(void);

@@ -19,7 +19,7 @@ struct rule {
     enum rule_kind kind;
     union {
         struct glob glob;
-        regex_t regex;
+        struct js_regex *regex;
     };
     struct rule *next;
 };
@@ -53,11 +53,8 @@ static bool looks_like_regex(const char *text)
 static void add_regex(struct ignore *ignore, const char *text)
 {
     const char *end = text + strlen(text);
-    int flags = 0;
-    if (*text == '/' && text_ends_with(text + 1, "/i")) {
-        flags |= REG_ICASE;
-        end--;
-    }
+    bool ignore_case = *text == '/' && text_ends_with(text + 1, "/i");
+    end -= ignore_case;
     /* The second form is in many files: [\/\\]\./ has lost its opening slash. */
     if (end[-1] == '/' && (*text == '/' || text_ends_with(text, "]\\./"))) {
         text += *text == '/';
@@ -65,7 +62,8 @@ static void add_regex(struct ignore *ignore, const char *text)
     }
     struct rule *rule = xcalloc(1, sizeof *rule);
     rule->kind = RULE_REGEX;
-    if (js_regex_compile(&rule->regex, text, end - text, flags))
+    rule->regex = js_regex_compile(text, end - text, ignore_case);
+    if (rule->regex)
         LL_PREPEND(ignore->rules, rule);
     else
         free(rule);
@@ -109,7 +107,7 @@ void ignore_free(struct ignore *ignore)
     struct rule *next;
     LL_FOREACH_SAFE (ignore->rules, rule, next) {
         if (rule->kind == RULE_REGEX)
-            regfree(&rule->regex);
+            js_regex_free(rule->regex);
         else
             glob_free(&rule->glob);
         free(rule);
@@ -131,8 +129,8 @@ static bool rule_matches(const struct rule *rule, const char *path, const char *
                          const char *from_cwd)
 {
     if (rule->kind == RULE_REGEX)
-        return regexec(&rule->regex, from_cwd, 0, NULL, 0) == 0 ||
-               regexec(&rule->regex, from_cwd + 1, 0, NULL, 0) == 0;
+        return js_regex_matches(rule->regex, from_cwd) ||
+               js_regex_matches(rule->regex, from_cwd + 1);
     return glob_match(&rule->glob, rule->kind == RULE_FROM_CWD ? path : from_root) == GLOB_MATCHES;
 }
 

@@ -1,0 +1,210 @@
+#include "daemon/supervise/commands/commands.h"
+
+#include "daemon/supervise/dependencies/prerequisites.h"
+#include "daemon/supervise/events/events.h"
+#include "daemon/supervise/reconcile/reconcile.h"
+#include "daemon/supervise/reconcile/transition.h"
+#include "daemon/supervise/reload/reload.h"
+#include "src/base/text.h"
+
+static bool is_picked(const struct instance *instance, const struct intlist *ids)
+{
+    return instance_counts(instance) && (!ids || intlist_contains(ids, instance->id));
+}
+
+static void touch(const struct order *order, const struct instance *instance)
+{
+    if (order->operation)
+        intlist_add(&order->operation->touched, instance->id);
+}
+
+/* A scheduled job is only armed: it runs at its times. Returns whether there is a start to await.
+ */
+static bool set_going(struct instance *instance, enum input_kind event, const char *why)
+{
+    instance_set_enabled(instance, true);
+    reconcile_app(instance->app);
+    if (instance->app->release->config.schedule)
+        return false;
+    if (event == INPUT_RESTART || !lifecycle_is_running(&instance->life))
+        instance_set_commanded(instance, true);
+    instance_command(instance, event, why);
+    return true;
+}
+
+static void start_dependencies(const struct order *order, const struct app *app)
+{
+    const json_t *names = app->release->config.depends_on;
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        struct app *needed = app_find_listed(json_string_value(json_array_get(names, i)));
+        if (!needed || app_is_enabled(needed))
+            continue;
+        operation_notice(order->operation, "also starting %s, which %s depends on", needed->name,
+                         app->name);
+        app_start(order, needed, NULL);
+    }
+}
+
+static void set_all_going(const struct order *order, struct app *app, const struct intlist *ids,
+                          enum input_kind event)
+{
+    struct intlist awaited = {0};
+    FOR_EACH_INSTANCE (app, instance) {
+        if (!is_picked(instance, ids))
+            continue;
+        touch(order, instance);
+        if (set_going(instance, event, order->why))
+            intlist_add(&awaited, instance->id);
+    }
+    if (app->release->config.schedule)
+        operation_notice(order->operation, "%s runs only at the times of its schedule", app->name);
+    operation_expect(order->operation, app, EXPECT_READY, &awaited);
+    start_dependencies(order, app);
+}
+
+static bool is_down(const struct app *app)
+{
+    FOR_EACH_INSTANCE (app, instance)
+        if (instance_is_listed(instance) && lifecycle_is_running(&instance->life))
+            return false;
+    return true;
+}
+
+/* Shrinking spares the lowest indexes: instance 0 is the one that runs singleton work. */
+static void resize(struct app *app, int count, struct intlist *added, struct intlist *removed)
+{
+    AUTO_INTLIST struct intlist indexes = {0};
+    FOR_EACH_INSTANCE (app, instance)
+        if (instance_counts(instance))
+            intlist_add(&indexes, instance->index);
+    intlist_sort(&indexes);
+    FOR_EACH_INSTANCE (app, instance) {
+        if (instance_counts(instance) && (size_t)count < indexes.count &&
+            instance->index >= indexes.items[count]) {
+            intlist_add(removed, instance->id);
+            instance_command(instance, INPUT_REMOVE, "scaled down");
+        }
+    }
+    for (int index = 0, have = (int)indexes.count; have < count; index++) {
+        if (intlist_contains(&indexes, index))
+            continue;
+        struct instance *instance = instance_new(app, ROLE_PRIMARY, supervisor.next_id, index, 0);
+        instance_set_outdated(instance, app->reload_target && !app->rollout.proven);
+        intlist_add(added, instance->id);
+        have++;
+    }
+    reconcile_app(app);
+}
+
+void app_set_count(struct app *app, int count, bool enabled)
+{
+    AUTO_INTLIST struct intlist added = {0}, removed = {0};
+    resize(app, count, &added, &removed);
+    for (size_t i = 0; enabled && i < added.count; i++)
+        set_going(instance_by_id(added.items[i]), INPUT_START, NULL);
+}
+
+void app_scale(const struct order *order, struct app *app, int count)
+{
+    bool enabled = app_is_enabled(app);
+    AUTO_INTLIST struct intlist added = {0}, removed = {0};
+    app->reload_count = 0;
+    resize(app, count, &added, &removed);
+    operation_expect(order->operation, app, EXPECT_DOWN, &removed);
+    if (enabled && added.count > 0)
+        set_all_going(order, app, &added, INPUT_START);
+    FOR_EACH_INSTANCE (app, instance)
+        touch(order, instance);
+}
+
+void app_set_release(struct app *app, struct release *release)
+{
+    if (app->release == release)
+        return;
+    release_assign(&app->release, release);
+    if (!text_equal(app->name, release->config.name)) {
+        events_rename(app, release->config.name);
+        app_rename(app, release->config.name);
+    }
+    reconcile_app(app);
+}
+
+void app_create(const struct order *order, struct release *release)
+{
+    /* An app of that name may still be on its way out. */
+    struct app *app = app_find(release->config.name);
+    if (!app)
+        app = app_new(release->config.name, release);
+    app_set_release(app, release);
+    app_set_count(app, app_config_instance_count(&release->config), false);
+    if (release->config.autostart)
+        app_start(order, app, NULL);
+    FOR_EACH_INSTANCE (app, instance)
+        touch(order, instance);
+}
+
+void app_start(const struct order *order, struct app *app, const struct intlist *ids)
+{
+    if (is_down(app))
+        setup_demand(app);
+    set_all_going(order, app, ids, INPUT_START);
+}
+
+void app_restart(const struct order *order, struct app *app, const struct intlist *ids,
+                 struct release *release, int count)
+{
+    reload_cancel(app, "a restart took over");
+    app_set_release(app, release);
+    if (!ids || (int)ids->count == app_count(app))
+        setup_demand(app);
+    AUTO_INTLIST struct intlist added = {0}, removed = {0};
+    if (count > 0)
+        resize(app, count, &added, &removed);
+    operation_expect(order->operation, app, EXPECT_DOWN, &removed);
+    set_all_going(order, app, count > 0 ? NULL : ids, INPUT_RESTART);
+}
+
+bool app_reload(const struct order *order, struct app *app, struct release *release, int count)
+{
+    const char *obstacle = text_equal(app->name, release->config.name)
+                               ? reload_obstacle(app, release)
+                               : "its name changed";
+    if (obstacle || is_down(app)) {
+        if (!is_down(app))
+            operation_notice(order->operation, "%s was restarted, not reloaded: %s", app->name,
+                             obstacle);
+        app_restart(order, app, NULL, release, count);
+        return false;
+    }
+    reload_begin(app, release, NULL, count, order->parallel, order->why);
+    struct intlist ids = {0};
+    FOR_EACH_INSTANCE (app, instance)
+        if (instance_counts(instance))
+            intlist_add(&ids, instance->id);
+    operation_expect(order->operation, app, EXPECT_RELOADED, &ids);
+    return true;
+}
+
+void app_stop(const struct order *order, struct app *app, const struct intlist *ids,
+              enum input_kind event)
+{
+    reload_cancel(app, order->why);
+    struct intlist awaited = {0};
+    FOR_EACH_INSTANCE (app, instance) {
+        if (!instance_is_listed(instance) || (ids && !intlist_contains(ids, instance->id)))
+            continue;
+        if (!supervisor.shutting_down)
+            instance_set_enabled(instance, false);
+        instance_command(instance, event, order->why);
+        intlist_add(&awaited, instance->id);
+    }
+    operation_expect(order->operation, app, EXPECT_DOWN, &awaited);
+}
+
+void apps_stop_for_shutdown(void)
+{
+    supervisor.shutting_down = true;
+    FOR_EACH_APP (app)
+        app_stop(&(struct order){.why = "the daemon is shutting down"}, app, NULL, INPUT_STOP);
+    reconcile_soon();
+}

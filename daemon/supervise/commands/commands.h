@@ -1,0 +1,33 @@
+/*
+ * What can be asked of one app. Each function changes state at once, and tells `operation` what to
+ * wait for. `ids`, sorted, picks instances; NULL picks them all.
+ */
+#pragma once
+
+#include "daemon/supervise/commands/operation.h"
+
+/* Why it is asked, for the event history. */
+struct order {
+    struct operation *operation;
+    const char *why;
+    int parallel;
+};
+
+void app_create(const struct order *order, struct release *release);
+void app_start(const struct order *order, struct app *app, const struct intlist *ids);
+/* With the settings of `release` from now on; `count` instances, or 0 for as many as now. */
+void app_restart(const struct order *order, struct app *app, const struct intlist *ids,
+                 struct release *release, int count);
+/* The same with no gap in service, where that can be done. Returns whether it can. */
+bool app_reload(const struct order *order, struct app *app, struct release *release, int count);
+/* `event` is INPUT_STOP or INPUT_REMOVE. */
+void app_stop(const struct order *order, struct app *app, const struct intlist *ids,
+              enum input_kind event);
+void app_scale(const struct order *order, struct app *app, int count);
+
+/* Adds or removes instances with nobody waiting. New ones are started if `enabled`. */
+void app_set_count(struct app *app, int count, bool enabled);
+/* New settings for the next start. */
+void app_set_release(struct app *app, struct release *release);
+/* Stops everything, and leaves the stored list as it is. */
+void apps_stop_for_shutdown(void);

@@ -1,0 +1,141 @@
+#include "daemon/supervise/process/command_line.h"
+
+#include "daemon/keeper/descriptors.h"
+#include "daemon/supervise/process/variables.h"
+#include "daemon/supervise/traffic/app_socket.h"
+#include "src/config/values.h"
+#include "src/os/install.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static void add_fd(struct command_line *command, int fd)
+{
+    command->spawn.fds[command->spawn.fd_count++] = fd;
+}
+
+static void build_relay(struct command_line *command, const struct instance *instance, int channel)
+{
+    strlist_add_owned(&command->argv, install_helper("pm-relay"));
+    for (char **entry = environ; *entry; entry++)
+        strlist_add(&command->envp, *entry);
+    const int fds[] = {FD_NULL, FD_NULL, STDERR_FILENO, channel, app_socket_fd(instance->app)};
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        add_fd(command, fds[i]);
+    command->spawn.program = command->argv.items[0];
+}
+
+static void add_limits(struct command_line *command, const json_t *rlimits)
+{
+    const char *name;
+    json_t *pair;
+    json_object_foreach ((json_t *)rlimits, name, pair) {
+        int resource = rlimit_resource(name);
+        /* RLIMIT_LOCKS holds the mark, and limits nothing. */
+        if (resource < 0 || resource == RLIMIT_LOCKS)
+            continue;
+        command->limits[command->spawn.limit_count++] = (struct spawn_limit){
+            resource,
+            {(rlim_t)json_integer_value(json_array_get(pair, 0)),
+             (rlim_t)json_integer_value(json_array_get(pair, 1))},
+        };
+    }
+    command->spawn.limits = command->limits;
+}
+
+static void add_arguments(struct command_line *command, const struct instance *instance,
+                          const struct launch *launch)
+{
+    if (instance_program(instance) == PROGRAM_SETUP) {
+        command->spawn.program = "/bin/sh";
+        strlist_add(&command->argv, "sh");
+        strlist_add(&command->argv, "-c");
+        strlist_add(&command->argv, launch->setup ? launch->setup : ":");
+        return;
+    }
+    command->spawn.program = launch->program;
+    if (launch->folder)
+        command->spawn.folder = launch->folder;
+    for (size_t i = 0; i < launch->argv.count; i++) {
+        strlist_add(&command->argv, launch->argv.items[i]);
+        if (i == 0 && instance->process->worker) {
+            strlist_add(&command->argv, "--require");
+            strlist_add_owned(&command->argv, install_helper("preload.cjs"));
+        }
+    }
+}
+
+/* The socket must be descriptor 3, so the channel comes after it. */
+static void add_sockets(struct command_line *command, const struct instance *instance, int channel)
+{
+    const struct app_config *config = &instance->process->release->config;
+    if (config->socket_activation && config->listen &&
+        instance_program(instance) != PROGRAM_SETUP) {
+        add_fd(command, app_socket_fd(instance->app));
+        strlist_add(&command->envp, "LISTEN_FDS=1");
+        strlist_add_owned(&command->envp, xasprintf("LISTEN_PID=%12s", ""));
+        command->spawn.pid_text = strchr(command->envp.items[command->envp.count - 1], '=') + 1;
+    }
+    if (channel >= 0) {
+        strlist_add_owned(&command->envp, xasprintf("NODE_CHANNEL_FD=%d", command->spawn.fd_count));
+        strlist_add(&command->envp, "NODE_CHANNEL_SERIALIZATION_MODE=json");
+        add_fd(command, channel);
+    }
+    if (instance->process->cluster)
+        strlist_add_owned(&command->envp, xasprintf("NODE_UNIQUE_ID=%d", instance->index + 1));
+}
+
+static void build_app(struct command_line *command, const struct instance *instance,
+                      const struct launch *launch, json_t *environment, const int childs[END_COUNT])
+{
+    const struct app_config *config = &instance->process->release->config;
+    command->spawn.folder = config->cwd;
+    command->spawn.umask = (int)config->umask;
+    command->spawn.nice = (int)config->nice;
+    add_limits(command, config->rlimits);
+    add_arguments(command, instance, launch);
+    variables_add(environment, instance, launch, &command->credentials);
+    variables_to_list(environment, &command->envp);
+    for (int end = END_INPUT; end <= END_ERROR; end++)
+        add_fd(command, childs[end]);
+    add_sockets(command, instance, childs[END_CHANNEL]);
+}
+
+static bool hand_over_pipes(const struct credentials *owner, const int childs[END_COUNT])
+{
+    for (int end = END_INPUT; end <= END_ERROR; end++)
+        if (childs[end] >= 0 && !credentials_give_pipe(owner, childs[end]))
+            return false;
+    return true;
+}
+
+bool command_line_build(struct command_line *command, const struct instance *instance,
+                        const struct launch *launch, json_t *environment,
+                        const int childs[END_COUNT], struct error *error)
+{
+    const struct process *process = instance->process;
+    const struct app_config *config = &process->release->config;
+    *command = (struct command_line){.spawn = {.mark = process->tree.mark, .umask = -1}};
+    if (!credentials_resolve(&command->credentials, config->uid, config->gid, error))
+        return false;
+    if (!hand_over_pipes(&command->credentials, childs)) {
+        credentials_free(&command->credentials);
+        return fail(error, "cannot give the app's user its pipes: %s", strerror(errno));
+    }
+    command->spawn.credentials = &command->credentials;
+    command->spawn.own_cgroup = mark_matches(process->tree.mark, supervisor.token, MARK_APP);
+    if (instance_program(instance) == PROGRAM_RELAY)
+        build_relay(command, instance, childs[END_CHANNEL]);
+    else
+        build_app(command, instance, launch, environment, childs);
+    command->spawn.argv = command->argv.items;
+    command->spawn.envp = command->envp.items;
+    return true;
+}
+
+void command_line_free(struct command_line *command)
+{
+    strlist_free(&command->argv);
+    strlist_free(&command->envp);
+    credentials_free(&command->credentials);
+}

@@ -1,0 +1,13 @@
+/* Carries out the drain, the stop signal and SIGKILL, and finds out when a process tree is gone. */
+#pragma once
+
+#include "daemon/supervise/model/model.h"
+
+/* Does what the instance's state owes its process. True if the process has ended. */
+bool stop_advance(struct instance *instance);
+/* Its process is about to be freed. */
+void stop_forget(struct instance *instance);
+
+/* For the journal; NULL for nothing. */
+json_t *stop_save(const struct instance *instance);
+void stop_restore(struct instance *instance, const json_t *saved);

@@ -1,0 +1,149 @@
+#include "daemon/supervise/reconcile/reconcile.h"
+
+#include "daemon/io/cluster/cluster.h"
+#include "daemon/supervise/commands/operation.h"
+#include "daemon/supervise/dependencies/prerequisites.h"
+#include "daemon/supervise/events/events.h"
+#include "daemon/supervise/model/changes.h"
+#include "daemon/supervise/process/paperwork.h"
+#include "daemon/supervise/reconcile/actions.h"
+#include "daemon/supervise/reload/reload.h"
+#include "daemon/supervise/traffic/app_socket.h"
+#include "daemon/supervise/traffic/routing.h"
+#include "daemon/supervise/triggers/cron.h"
+#include "daemon/supervise/triggers/limit.h"
+#include "daemon/supervise/triggers/watch.h"
+#include "src/os/clock.h"
+
+#define LONG_QUEUE 64
+
+/* Of instance keys, since an instance may be gone by its turn. */
+struct queue {
+    struct intlist keys;
+    size_t head;
+};
+
+/* Starts that a command asked for can come by the thousand, and must not hold up the rest. */
+static struct queue urgent, starts;
+static struct app *unreviewed;
+static bool scheduled;
+
+static size_t queue_length(const struct queue *queue)
+{
+    return queue->keys.count - queue->head;
+}
+
+/* A long queue is served from both ends, so that a later command need not wait for all of it. */
+static int queue_take(struct queue *queue)
+{
+    static bool from_tail;
+    from_tail = !from_tail && queue_length(queue) > LONG_QUEUE;
+    int key = queue->keys.items[from_tail ? --queue->keys.count : queue->head++];
+    if (queue_length(queue) == 0) {
+        intlist_free(&queue->keys);
+        queue->head = 0;
+    }
+    return key;
+}
+
+static void on_app_timer(void *app)
+{
+    reconcile_app(app);
+}
+
+static void forget_app(struct app *app)
+{
+    event_emit(app, NULL, EVENT_DELETE, "deleted");
+    events_forget(app);
+    if (app->cluster)
+        cluster_free(app->cluster);
+    if (app->unreviewed)
+        DL_DELETE2(unreviewed, app, unreviewed_prev, unreviewed_next);
+    app_free(app);
+}
+
+static void review(struct app *app)
+{
+    int64_t wake_at = reload_advance(app);
+    prerequisites_update(app);
+    wake_at = timer_sooner(wake_at, routing_update(app));
+    wake_at = timer_sooner(wake_at, app_socket_update(app));
+    watch_trigger_update(app);
+    cron_trigger_update(app);
+    limit_trigger_update(app);
+    changes_note_app(app);
+    operations_review(app);
+    if (app->instances)
+        timer_set(&app->timer, wake_at, on_app_timer, app);
+    else
+        forget_app(app);
+}
+
+static void review_apps(void)
+{
+    if (!unreviewed)
+        return;
+    prerequisites_recheck_waiting();
+    /* Those that a review changes anew wait for the next slice. */
+    struct app *app;
+    int count;
+    DL_COUNT2(unreviewed, app, count, unreviewed_next);
+    for (; count > 0 && unreviewed; count--) {
+        app = unreviewed;
+        DL_DELETE2(unreviewed, app, unreviewed_prev, unreviewed_next);
+        app->unreviewed = false;
+        review(app);
+    }
+}
+
+static bool has_actions(void)
+{
+    return queue_length(&urgent) > 0 || queue_length(&starts) > 0;
+}
+
+static bool reconcile(UNUSED void *data)
+{
+    review_apps();
+    tree_forget_orphans();
+    while (has_actions()) {
+        struct instance *instance =
+            instance_by_key(queue_take(queue_length(&urgent) > 0 ? &urgent : &starts));
+        if (instance) {
+            instance->enqueued = false;
+            actions_perform(instance);
+        }
+        if (loop_slice_is_over())
+            break;
+    }
+    supervisor.hooks->commit();
+    scheduled = has_actions() || !paperwork_catch_up() || unreviewed;
+    if (scheduled)
+        return false;
+    supervisor.hooks->reconciled();
+    return true;
+}
+
+void reconcile_soon(void)
+{
+    if (!scheduled)
+        loop_run_sliced(reconcile, NULL);
+    scheduled = true;
+}
+
+void reconcile_instance(struct instance *instance)
+{
+    bool commanded_start = instance->commanded && instance->life.owed == ACTION_SPAWN;
+    if (!instance->enqueued)
+        intlist_add(commanded_start ? &starts.keys : &urgent.keys, instance->key);
+    instance->enqueued = true;
+    reconcile_soon();
+}
+
+void reconcile_app(struct app *app)
+{
+    if (!app->unreviewed)
+        DL_APPEND2(unreviewed, app, unreviewed_prev, unreviewed_next);
+    app->unreviewed = true;
+    changes_note_app(app);
+    reconcile_soon();
+}

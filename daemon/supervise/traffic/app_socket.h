@@ -1,0 +1,19 @@
+/* An app's `listen` socket, and the relay that carries its connections to the instances' ports. */
+#pragma once
+
+#include "daemon/supervise/model/model.h"
+
+/* For a process about to start: binds the socket if need be, and picks its private port. */
+bool app_socket_admit(struct instance *instance, struct error *error);
+/* Tells the relay who serves, and closes what is no longer needed. Returns when to call again. */
+int64_t app_socket_update(struct app *app);
+
+int app_socket_fd(const struct app *app);
+/* Allocated; NULL when it has no socket. */
+char *app_socket_label(const struct app *app);
+/* 0 for none, or a Unix socket. */
+int app_socket_port(const struct app *app);
+bool app_socket_can_drain(const struct app *app);
+
+json_t *app_socket_save(const struct app *app);
+void app_socket_restore(struct app *app, const json_t *saved);

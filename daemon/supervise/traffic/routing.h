@@ -1,0 +1,9 @@
+/* Which of an app's instances get connections, and for how long its cluster's sockets stay open. */
+#pragma once
+
+#include "daemon/supervise/model/model.h"
+
+/* Sets each process's `serving`. Returns when to call again, or 0. */
+int64_t routing_update(struct app *app);
+/* Whether some instance serves or is going to. */
+bool routing_wanted(const struct app *app);
