@@ -10,6 +10,13 @@
 #include "src/base/text.h"
 #include "src/os/clock.h"
 
+/* The history is on a disk that may hang. After this long, the rest is shown without it. */
+#define EVENTS_PATIENCE_MS 2000
+
+struct events_request {
+    struct listing *listing; /* NULL once that has stopped waiting */
+};
+
 struct row {
     int64_t memory;
     int64_t cpu_ms;
@@ -34,6 +41,7 @@ struct listing {
     size_t written;
     json_t *events;
     char *events_of;
+    struct events_request *events_request;
 };
 
 static void measure(struct listing *listing, struct row *row, struct process *process)
@@ -65,22 +73,45 @@ static json_t *environment_to_show(struct listing *listing, const struct instanc
     return changes;
 }
 
-static void keep_events(void *data, json_t *events)
+static bool write_rows(void *data);
+
+static void go_on_with_events(struct listing *listing, json_t *events)
+{
+    timer_cancel(&listing->timer);
+    listing->events_request->listing = NULL;
+    json_decref(listing->events);
+    listing->view.events = listing->events = events;
+    loop_run_sliced(write_rows, listing);
+}
+
+static void on_events(void *data, json_t *events)
+{
+    AUTO_FREE struct events_request *request = data;
+    if (request->listing)
+        go_on_with_events(request->listing, json_incref(events));
+}
+
+static void on_events_overdue(void *data)
 {
     struct listing *listing = data;
-    listing->view.events = listing->events = json_incref(events);
+    listing->with_events = false;
+    go_on_with_events(listing, json_array());
+}
+
+static void request_events(struct listing *listing, struct app *app)
+{
+    free(listing->events_of);
+    listing->events_of = xstrdup(app->name);
+    listing->events_request = xmalloc(sizeof *listing->events_request);
+    listing->events_request->listing = listing;
+    timer_set(&listing->timer, clock_steady_ms() + EVENTS_PATIENCE_MS, on_events_overdue, listing);
+    events_read(app, on_events, listing->events_request);
 }
 
 static void write_row(struct listing *listing, struct row *row, const struct instance *instance)
 {
     if (row->measure_again && instance->process)
         measure(listing, row, instance->process);
-    if (listing->with_events && !text_equal(listing->events_of, instance->app->name)) {
-        json_decref(listing->events);
-        free(listing->events_of);
-        events_read(instance->app, keep_events, listing);
-        listing->events_of = xstrdup(instance->app->name);
-    }
     json_auto_t *env = listing->with_env ? environment_to_show(listing, instance) : NULL;
     listing->view.env = env;
     listing->view.memory = row->memory;
@@ -94,10 +125,15 @@ static bool write_rows(void *data)
 {
     struct listing *listing = data;
     while (listing->next < listing->ids.count) {
-        size_t at = listing->next++;
-        const struct instance *instance = instance_by_id(listing->ids.items[at]);
+        const struct instance *instance = instance_by_id(listing->ids.items[listing->next]);
+        if (instance && listing->with_events &&
+            !text_equal(listing->events_of, instance->app->name)) {
+            request_events(listing, instance->app);
+            return true;
+        }
         if (instance)
-            write_row(listing, &listing->rows[at], instance);
+            write_row(listing, &listing->rows[listing->next], instance);
+        listing->next++;
         if (loop_slice_is_over())
             return false;
     }
