@@ -196,3 +196,12 @@ int64_t channel_lag_us(const struct channel *channel)
 {
     return channel->lag_us;
 }
+
+json_t *channel_save(UNUSED const struct channel *channel)
+{
+    return NULL;
+}
+
+void channel_restore(UNUSED struct channel *channel, UNUSED const json_t *saved)
+{
+}

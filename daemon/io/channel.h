@@ -42,3 +42,7 @@ int64_t channel_lag_us(const struct channel *channel);
 
 /* Whether a line is worth parsing: an app may write anything, at any rate. */
 bool channel_line_matters(const char *line, size_t size);
+
+/* NULL unless a message is under way. Restore it before anything is sent. */
+json_t *channel_save(const struct channel *channel);
+void channel_restore(struct channel *channel, const json_t *saved);

@@ -109,13 +109,21 @@ static bool port_is_promised(int port)
     return false;
 }
 
+bool app_socket_is_ready(struct instance *instance, const struct release *release)
+{
+    struct app *app = instance->app;
+    const struct app_config *config = &release->config;
+    if (app->app_socket && (!text_equal(app->app_socket->address, config->listen) ||
+                            app->app_socket->activation != config->socket_activation))
+        app_socket_close(app);
+    return true;
+}
+
 bool app_socket_admit(struct instance *instance, struct error *error)
 {
     struct app *app = instance->app;
     const struct app_config *config = &instance->process->release->config;
-    if (app->app_socket && (!text_equal(app->app_socket->address, config->listen) ||
-                            app->app_socket->activation != config->socket_activation))
-        app_socket_close(app);
+    app_socket_is_ready(instance, instance->process->release);
     if (!config->listen)
         return true;
     if (!app->app_socket && !app_socket_open(app, config, error))

@@ -3,7 +3,12 @@
 
 #include "daemon/supervise/model/model.h"
 
-/* For a process about to start: binds the socket if need be, and picks its private port. */
+/*
+ * Call it before each spawn of the app's program, and app_socket_admit() in the same turn of the
+ * loop. False while the socket is being bound: the queued instances are reconciled after that.
+ */
+bool app_socket_is_ready(struct instance *instance, const struct release *release);
+/* For a process about to start: picks its private port. Fails if the socket could not be bound. */
 bool app_socket_admit(struct instance *instance, struct error *error);
 /* Tells the relay who serves, and closes what is no longer needed. Returns when to call again. */
 int64_t app_socket_update(struct app *app);

@@ -74,3 +74,8 @@ int64_t routing_update(struct app *app)
     }
     return app->cluster ? timer_sooner(wake_at, close_idle_sockets(app, now)) : wake_at;
 }
+
+bool routing_is_closing(UNUSED const struct app *app)
+{
+    return false;
+}
