@@ -2,10 +2,8 @@
 
 #include "cli/output/output.h"
 #include "src/base/text.h"
+#include "src/os/environ.h"
 #include "src/os/path.h"
-
-#include <string.h>
-#include <unistd.h>
 
 static struct {
     struct client *client;
@@ -117,15 +115,6 @@ void session_add_folder(const struct invocation *call, json_t *params)
 
 void session_add_environment(const struct invocation *call, json_t *params)
 {
-    if (session_host(call))
-        return;
-    json_t *variables = json_object();
-    for (char **entry = environ; *entry; entry++) {
-        const char *equals = strchr(*entry, '=');
-        if (!equals || equals == *entry)
-            continue;
-        AUTO_FREE char *name = xstrndup(*entry, equals - *entry);
-        json_put_str(variables, name, equals + 1);
-    }
-    json_put(params, "env", variables);
+    if (!session_host(call))
+        json_put(params, "env", environ_to_json());
 }
