@@ -15,15 +15,15 @@ refused() {
 
 @test "size" {
     truncate -s 10G huge.json
-    refused huge.json '4 MiB'
+    refused huge.json 'huge.json: over the limit of 4 MiB'
     ln -s /dev/zero endless.ini
-    refused endless.ini '4 MiB'
+    refused endless.ini 'endless.ini: over the limit of 4 MiB'
 }
 
 @test "nesting" {
     head -c 1000000 /dev/zero | tr '\0' '[' | tee deep.json >deep.yml
-    refused deep.json 64
-    refused deep.yml 64
+    refused deep.json 'deep.json:1: nested over the limit of 64 levels'
+    refused deep.yml 'deep.yml:1: nested over the limit of 64 levels'
 }
 
 @test "YAML aliases" {
@@ -34,14 +34,14 @@ refused() {
         done
         echo 'apps: [{script: sleep, env: {BOMB: *a30}}]'
     } >bomb.yml
-    refused bomb.yml bomb.yml
+    refused bomb.yml 'bomb.yml:7: with its aliases written out, it is over the limit of 8 MiB'
 }
 
 @test "apps, instances and a name" {
     seq 10001 | sed 's/.*/[app:a&]\nscript = sleep/' >many.ini
-    refused many.ini 10
+    refused many.ini 'many.ini: over the limit of 10000 apps'
     echo '{"script": "sleep", "instances": 10001}' >wide.json
-    refused wide.json instances
+    refused wide.json 'instances: 10001 is over the limit of 10000'
     printf '{"script": "sleep", "name": "%0129d"}' 0 >named.json
-    refused named.json 128
+    refused named.json 'name: it is over the limit of 128 bytes'
 }
