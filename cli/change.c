@@ -2,6 +2,7 @@
 
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
+#include "cli/pm2_names.h"
 #include "cli/session.h"
 #include "cli/view/instance_table.h"
 #include "cli/view/outcome.h"
@@ -20,7 +21,7 @@ static void on_interrupt(int number)
 static bool call_with_progress(struct client *client, const char *method, json_t *params,
                                struct reply *reply)
 {
-    if (output_is_silent() || !terminal_is_capable(STDERR_FILENO))
+    if (!params || output_is_silent() || !terminal_is_capable(STDERR_FILENO))
         return client_call(client, method, params, reply);
     json_put_bool(params, "progress", true);
     struct sigaction usual, explained = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND};
@@ -45,6 +46,18 @@ static void merge_outcome(struct change *change, const json_t *outcome)
     }
 }
 
+/* Only a reload goes by batches, but PM2's scripts set this for any command. */
+static void add_parallel(const struct invocation *call, const char *method, json_t *params)
+{
+    bool may_reload = text_equal(method, "reload") || text_equal(method, "apply") ||
+                      text_equal(json_get_str(params, "existing"), "reload");
+    const char *text = flag_given(call, "parallel") ? flag_text(call, "parallel")
+                                                    : pm2_names_variable("PM2_CONCURRENT_ACTIONS");
+    int64_t parallel;
+    if (may_reload && text && text_to_int(text, &parallel) && parallel > 0)
+        json_put_int(params, "parallel", parallel);
+}
+
 void change_call(struct change *change, const struct invocation *call, const char *method,
                  json_t *params)
 {
@@ -54,11 +67,9 @@ void change_call(struct change *change, const struct invocation *call, const cha
         change->failed = true;
         return;
     }
-    int64_t parallel;
     if (flag_given(call, "no-wait"))
         json_put_bool(params, "wait", false);
-    if (flag_given(call, "parallel") && text_to_int(flag_text(call, "parallel"), &parallel))
-        json_put_int(params, "parallel", parallel);
+    add_parallel(call, method, params);
     AUTO_REPLY struct reply reply = {0};
     change->failed = !call_with_progress(client, method, params, &reply);
     if (!change->failed || reply.result)

@@ -12,7 +12,7 @@ struct change {
 
 /*
  * Takes over `params`, adds --no-wait and --parallel, and shows progress. After a failure it does
- * nothing more.
+ * nothing more. NULL is for a method that takes no parameters.
  */
 void change_call(struct change *change, const struct invocation *call, const char *method,
                  json_t *params);

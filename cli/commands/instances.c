@@ -82,7 +82,7 @@ static int run_flush(struct invocation *call)
 
 static int run_reload_logs(struct invocation *call)
 {
-    return change_act(call, "reload_logs", json_object(), "reopened the log files");
+    return change_act(call, "reload_logs", NULL, "reopened the log files");
 }
 
 const struct command send_signal_command = {

@@ -29,7 +29,7 @@ static int run_resurrect(struct invocation *call)
 
 static int run_cleardump(struct invocation *call)
 {
-    return change_act(call, "cleardump", json_object(), "removed the snapshot");
+    return change_act(call, "cleardump", NULL, "removed the snapshot");
 }
 
 static const struct flag save_flags[] = {

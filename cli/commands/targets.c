@@ -83,10 +83,6 @@ static json_t *new_params(const struct invocation *call)
 {
     json_t *params = json_object();
     session_add_folder(call, params);
-    const char *concurrency = pm2_names_variable("PM2_CONCURRENT_ACTIONS");
-    int64_t parallel;
-    if (concurrency && text_to_int(concurrency, &parallel) && parallel > 0)
-        json_put_int(params, "parallel", parallel);
     return params;
 }
 

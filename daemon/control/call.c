@@ -2,6 +2,7 @@
 
 #include "daemon/control/methods.h"
 #include "daemon/io/log/daemon_log.h"
+#include "src/base/nearest.h"
 #include "src/base/text.h"
 
 #include <stdarg.h>
@@ -178,15 +179,37 @@ static void refuse(struct client *client, struct batch *batch, json_t *id, int c
     call_fail_with(call_new(client, batch, id ? id : json_null(), NULL), code, why, NULL);
 }
 
-static void serve_request(struct client *client, struct batch *batch, const json_t *request)
+/* A mistyped "params", or a parameter beside it, would leave a method to act on every app. */
+static bool check_members(json_t *request, struct error *error)
+{
+    static const char *const members[] = {"jsonrpc", "id", "method", "params", NULL};
+    const char *name;
+    json_t *value;
+    json_object_foreach (request, name, value) {
+        if (text_among(name, members))
+            continue;
+        struct nearest search = {.typed = name};
+        for (const char *const *member = members; *member; member++)
+            nearest_offer(&search, *member);
+        fail(error, "a request has no member \"%.64s\"", name);
+        return search.best ? fail(error, "%s; did you mean \"%s\"?", error->text, search.best)
+                           : fail(error, "%s; parameters go in \"params\"", error->text);
+    }
+    return true;
+}
+
+static void serve_request(struct client *client, struct batch *batch, json_t *request)
 {
     json_t *id = json_object_get(request, "id"), *params = json_object_get(request, "params");
     const char *method = json_get_str(request, "method");
+    struct error error;
     if (id && !json_is_string(id) && !json_is_number(id) && !json_is_null(id))
         refuse(client, batch, NULL, RPC_INVALID_REQUEST, "\"id\" must be a string or a number");
     else if (!method || !text_equal(json_get_str(request, "jsonrpc"), "2.0"))
         refuse(client, batch, id, RPC_INVALID_REQUEST,
                "a request is an object with \"jsonrpc\":\"2.0\" and a \"method\"");
+    else if (!check_members(request, &error))
+        call_fail(call_new(client, batch, id, NULL), RPC_INVALID_PARAMS, "%s", error.text);
     else
         methods_dispatch(call_new(client, batch, id, params), method);
 }

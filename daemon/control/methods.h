@@ -2,8 +2,24 @@
 #pragma once
 
 #include "daemon/control/call.h"
+#include "daemon/control/parameters.h"
 
-/* Checks the types of the parameters, so that a method can take them as they are. */
+struct method {
+    const char *name;
+    void (*run)(struct call *call);
+    const struct parameter *parameters;
+    /* A method with several forms has a row for each, chosen by this parameter; else the last. */
+    const char *form;
+    bool during_shutdown;
+};
+
+/* It ends with one that has no name. Not const, so that a test can disarm the handlers. */
+extern struct method methods[];
+
+/* NULL if there is none. */
+const struct method *method_find(const char *name, const json_t *params);
+bool method_accepts(const struct method *method, json_t *params, struct error *error);
+/* Refuses what the method does not declare, so a handler can take its parameters as they are. */
 void methods_dispatch(struct call *call, const char *name);
 
 /* The handlers, in methods/. */

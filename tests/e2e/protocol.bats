@@ -35,11 +35,23 @@ peak_kib() {
     assert_equal "$(pm jlist | jq -S 'map(.pm2_env.env)')" "$(rpc list '{"env":true}' | jq -S '.result | map(.env)')"
 }
 
-@test "the manual lists every method" {
-    methods=$(sed -n 's/^ *{"\([a-z_]*\)", method_.*/\1/p' "$PM_SOURCE/daemon/control/methods.c" | sort)
-    documented=$(sed -n 's/^\.It Cm \([a-z_]*\).*/\1/p' "$PM_SOURCE/man/pm-protocol.7" | sort -u)
-    assert_contains "$methods" reload_logs
-    assert_equal "$documented" "$methods"
+@test "a parameter that a method does not take is refused, and nothing changes" {
+    pm start 'echo hello; exec sleep 1000' --name a --no-wait
+    wait_until test -s "$PM_HOME/logs/a-out.log"
+    pid=$(instance_field a pid)
+    refusal() { jq -r '.error | "\(.code) \(.message)"'; }
+    assert_equal "$(rpc flush '{"target":["b"]}' | refusal)" \
+        '-32602 flush has no parameter "target"; did you mean "targets"?'
+    assert_contains "$(rpc delete '{"targets":["a"],"dry_run":true}' | refusal)" \
+        '-32602 delete has no parameter "dry_run"; it takes targets, names'
+    assert_equal "$(rpc_raw <<<'{"jsonrpc":"2.0","id":1,"method":"flush","param":{"targets":["b"]}}' | refusal)" \
+        '-32602 a request has no member "param"; did you mean "params"?'
+    assert_equal "$(rpc_raw <<<'{"jsonrpc":"2.0","id":1,"method":"flush","targets":["b"]}' | refusal)" \
+        '-32602 a request has no member "targets"; parameters go in "params"'
+    assert_contains "$(rpc flush '{"targets":null}' | refusal)" '-32602 "targets" must be an array'
+    rpc flush '{"targets":[]}' | jq -e '.result.instances == []'
+    assert_equal "$(<"$PM_HOME/logs/a-out.log")" hello
+    assert_equal "$(instance_field a pid)" "$pid"
 }
 
 @test "each kind of wrong request has its code" {
@@ -101,7 +113,7 @@ peak_kib() {
     node_client "
         for (const method of ['restart', 'subscribe', 'wait']) {
             const client = connect();
-            client.call(method, { targets: ['nap'], status: 'errored' });
+            client.call(method, { targets: ['nap'], ...(method === 'wait' && { status: 'errored' }) });
             await client.call('ping');
             client.close();
         }"

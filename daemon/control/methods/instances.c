@@ -82,8 +82,5 @@ static void send_to_selected(struct command *command, json_t *selected)
 
 void method_send(struct call *call)
 {
-    if (json_get_str(call->params, "data"))
-        command_for_targets(call, NULL, send_to_selected);
-    else
-        call_fail(call, RPC_INVALID_PARAMS, "\"data\" is missing");
+    command_for_targets(call, NULL, send_to_selected);
 }

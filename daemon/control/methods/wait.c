@@ -3,7 +3,6 @@
 #include "daemon/control/methods.h"
 #include "daemon/control/targets.h"
 #include "daemon/supervise/commands/operation.h"
-#include "src/base/text.h"
 #include "src/os/clock.h"
 
 struct wait {
@@ -55,12 +54,6 @@ static void abandon_wait(struct call *call)
 void method_wait(struct call *call)
 {
     const char *status = json_get_str(call->params, "status");
-    if (status && !lifecycle_is_status(status)) {
-        call_fail(
-            call, RPC_INVALID_PARAMS,
-            "the status must be online, stopped, errored, launching, stopping or waiting restart");
-        return;
-    }
     json_auto_t *selection = targets_select(call, false);
     if (!selection)
         return;
