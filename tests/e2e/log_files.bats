@@ -126,6 +126,7 @@ dropped_some() {
     start_sh unread 'numbered_lines write 50000 9; touch finished' -o unread
     wait_until test -e finished
     dropped_some unread
+    wait_until grep -q 'unread: nothing reads it' "$PM_HOME/pm.log"
     assert_equal "$(grep -c 'unread: nothing reads it' "$PM_HOME/pm.log")" 1
     assert_equal "$(echo read*)" "read read.sh"
 }
@@ -159,8 +160,8 @@ run_job() {
     start_sh flood 'exec yes' --time --log-max-size 1M --log-retain 1
     start_sh app "$ECHO_APP" -o out
     wait_until compgen -G "$PM_HOME/logs/flood-out.log.0*"
-    say 'heard\n'
-    wait_until file_is out 'heard\n'
+    say 'shown\n'
+    wait_until file_is out 'shown\n'
     pm stop -s flood
 }
 

@@ -1,6 +1,7 @@
 /* Real pipes and files. The loop runs only when a test says so. */
 #include "daemon/io/log/log.h"
 #include "daemon/io/log/pipe.h"
+#include "daemon/loop/loop.h"
 #include "tests/unit/log_scratch.h"
 
 #include <sys/ioctl.h>
@@ -27,10 +28,35 @@ static void on_closed(void *app)
     ((struct instance *)app)->closed = true;
 }
 
-static void release(struct instance *app)
+static void set_flag(void *flag)
+{
+    *(bool *)flag = true;
+}
+
+static void run_until(const bool *flag)
+{
+    while (!*flag)
+        uv_run(uv_default_loop(), UV_RUN_ONCE);
+}
+
+static void await_writes(void)
+{
+    bool synced = false;
+    log_sync(APP()->name, set_flag, &synced);
+    run_until(&synced);
+}
+
+static void flush(struct instance *app)
 {
     log_capture_flush(app->capture);
-    log_capture_release(app->capture, on_closed, app);
+    await_writes();
+}
+
+static void release(struct instance *app)
+{
+    static const struct log_orphan_events orphan_events = {on_dropped, on_closed};
+    log_capture_flush(app->capture);
+    log_capture_release(app->capture, &orphan_events, app);
 }
 
 static void begin(struct instance *app, const struct app_config *config, bool fresh)
@@ -48,6 +74,8 @@ static void end(struct instance *app)
     close(app->out[1]);
     close(app->error[1]);
     release(app);
+    await_writes();
+    assert_true(app->closed);
 }
 
 static void print(const int pipe[2], const char *text)
@@ -116,7 +144,7 @@ static void another_writer_starts_a_line_of_its_own(UNUSED void **state)
     begin(&a, APP(.log_date_format = "[A]"), true);
     begin(&b, APP(.log_date_format = "[B]"), true);
     print(a.out, "one");
-    log_capture_flush(a.capture);
+    flush(&a);
     print(b.out, "two");
     end(&b);
     print(a.out, "three\n");
@@ -163,14 +191,13 @@ static void output_is_kept_when_descriptors_run_out(UNUSED void **state)
 {
     struct instance app;
     begin(&app, APP(), true);
-    log_reopen_all();
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
     int lowest_free = dup(0);
     close(lowest_free);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){lowest_free, limit.rlim_max});
     print(app.out, "kept\n");
-    log_capture_flush(app.capture);
+    flush(&app);
     setrlimit(RLIMIT_NOFILE, &limit);
     end(&app);
     expect_file("out", "kept\n");
@@ -181,9 +208,10 @@ static void rotation_falls_between_lines_and_keeps_the_newest(UNUSED void **stat
     append_to("out.1", "another tool's\n");
     struct instance app;
     begin(&app, APP(.log_max_size = 10, .log_retain = 3), true);
+    append_to("out", "");
     chmod("out", 0600);
     print(app.out, "111\n222\n333\n444\na line over the limit\n55");
-    log_capture_flush(app.capture);
+    flush(&app);
     print(app.out, "5555555555\n6\n");
     end(&app);
     assert_int_equal(access("out.000001", F_OK), -1);
@@ -209,6 +237,8 @@ static void a_linked_log_rotates_beside_its_target(UNUSED void **state)
     end(&app);
     expect_file("real.000001", "one\n");
     expect_file("out", "two\n");
+    AUTO_FREE char *archive = xasprintf("%s/real.000001", scratch);
+    assert_true(log_is_own_file(archive));
 }
 
 static void an_endless_line_is_copied_and_rotated(UNUSED void **state)
@@ -218,7 +248,7 @@ static void an_endless_line_is_copied_and_rotated(UNUSED void **state)
     begin(&app, APP(.log_max_size = 4096, .log_retain = 1), true);
     for (size_t size = 0; size < 3 * LOG_LINE_MAX; size += 16384) {
         print(app.out, piece);
-        log_capture_flush(app.capture);
+        flush(&app);
     }
     end(&app);
     struct stat file;
@@ -253,10 +283,9 @@ static void a_writer_that_outlives_the_instance_is_still_copied(UNUSED void **st
     assert_false(app.closed);
     print(app.out, "late");
     close(app.out[1]);
-    run_until_at_most(app.out, 0);
+    run_until(&app.closed);
     expect_file("out", "added\nlate");
     assert_int_equal(fcntl(app.out[0], F_GETFD), -1);
-    assert_true(app.closed);
 }
 
 static void a_log_that_cannot_be_opened(UNUSED void **state)
@@ -265,10 +294,11 @@ static void a_log_that_cannot_be_opened(UNUSED void **state)
     struct instance app;
     begin(&app, APP(), false);
     struct error error;
-    assert_null(log_capture_begin(APP(), 4, app.error, true, &app, &error));
+    AUTO_FREE char *path = xasprintf("%s/out", scratch);
+    assert_false(log_paths_check(&(struct log_paths){.out = path}, &error));
     assert_non_null(strstr(error.text, "/out: Is a directory"));
     print(app.out, "lost\n");
-    log_capture_flush(app.capture);
+    flush(&app);
     assert_int_equal(app.dropped, 5);
     assert_int_equal(rmdir("out"), 0);
     print(app.out, "kept\n");
@@ -276,15 +306,67 @@ static void a_log_that_cannot_be_opened(UNUSED void **state)
     expect_file("out", "kept\n");
 }
 
-static void on_keep_alive(UNUSED uv_timer_t *timer)
+static void bytes_stay_in_the_pipe_until_they_are_written(UNUSED void **state)
 {
+    struct instance app;
+    begin(&app, APP(), true);
+    print(app.out, "one\n");
+    log_capture_flush(app.capture);
+    print(app.out, "two\n");
+    log_capture_flush(app.capture);
+    assert_int_equal(in_pipe(app.out), 8);
+    await_writes();
+    assert_int_equal(in_pipe(app.out), 0);
+    expect_file("out", "one\ntwo\n");
+    end(&app);
+}
+
+static void an_ended_process_is_written_before_its_replacement(UNUSED void **state)
+{
+    struct instance old, new;
+    begin(&old, APP(), true);
+    print(old.out, "one\n");
+    log_capture_flush(old.capture);
+    print(old.out, "two");
+    close(old.out[1]);
+    close(old.error[1]);
+    release(&old);
+    begin(&new, APP(), true);
+    print(new.out, "three\n");
+    end(&new);
+    assert_true(old.closed);
+    expect_file("out", "one\ntwo\nthree\n");
+}
+
+static bool handed_over;
+
+static void expect_handover(void *data)
+{
+    struct instance *app = data;
+    expect_file("out", "one\n");
+    assert_int_equal(in_pipe(app->out), 4);
+    handed_over = true;
+}
+
+static void a_handover_ends_the_writes_under_way_and_starts_none(UNUSED void **state)
+{
+    AUTO_STRLIST struct strlist lines = {0};
+    struct instance app;
+    begin(&app, APP(), true);
+    print(app.out, "one\n");
+    log_capture_flush(app.capture);
+    print(app.out, "two\n");
+    log_prepare_handover(expect_handover, &app);
+    log_capture_last_lines(app.capture, 9, &lines);
+    assert_int_equal(lines.count, 2);
+    run_until(&handed_over);
+    run_until_at_most(app.out, 0);
+    expect_file("out", "one\ntwo\n");
+    end(&app);
 }
 
 int main(void)
 {
-    static uv_timer_t keep_alive;
-    uv_timer_init(uv_default_loop(), &keep_alive);
-    uv_timer_start(&keep_alive, on_keep_alive, UINT32_MAX, 0);
     log_init(&(struct log_hooks){.dropped = on_dropped}, false);
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(an_unfinished_line_waits_in_the_pipe),
@@ -300,6 +382,9 @@ int main(void)
         SCRATCH_TEST(last_lines_prefer_stderr),
         SCRATCH_TEST(a_writer_that_outlives_the_instance_is_still_copied),
         SCRATCH_TEST(a_log_that_cannot_be_opened),
+        SCRATCH_TEST(bytes_stay_in_the_pipe_until_they_are_written),
+        SCRATCH_TEST(an_ended_process_is_written_before_its_replacement),
+        SCRATCH_TEST(a_handover_ends_the_writes_under_way_and_starts_none),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     uv_run(uv_default_loop(), UV_RUN_NOWAIT);

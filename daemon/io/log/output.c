@@ -7,24 +7,20 @@
 #include <string.h>
 
 #define BATCH_TO_FORMAT ((size_t)256 * 1024)
-#define BATCH_BEHIND_BACKLOG ((size_t)4096)
 /* A run of empty lines grows many times over when each gets a stamp. */
 #define FORMATTED_ENOUGH (2 * BATCH_TO_FORMAT)
 #define JSON_START "{\"message\":"
 #define RECENT_MAX 2048
 
 static struct buf formatted;
-static void (*on_dropped)(void *owner, size_t size);
-
-void log_outputs_init(void (*dropped)(void *owner, size_t size))
-{
-    on_dropped = dropped;
-}
 
 void log_source_init(struct log_source *source, const struct app_config *config, int id)
 {
     const char *format = config->time ? DATE_FORMAT_SECONDS : config->log_date_format;
-    *source = (struct log_source){.date_format = format && *format ? xstrdup(format) : NULL};
+    *source = (struct log_source){
+        .app_name = xstrdup(config->name),
+        .date_format = format && *format ? xstrdup(format) : NULL,
+    };
     if (config->log_type == LOG_TYPE_JSON) {
         AUTO_BUF struct buf name = {0};
         json_write_string(&name, config->name, strlen(config->name));
@@ -32,18 +28,30 @@ void log_source_init(struct log_source *source, const struct app_config *config,
     }
 }
 
-void log_output_init(struct log_output *output, struct log_source *source, bool is_error,
-                     bool inherited)
+void log_output_attach(struct log_output *output, int which, const char *path,
+                       struct log_rotation rotation, bool inherited)
 {
-    struct log_writer writer = {
-        .record_start = source->json_ending ? JSON_START : NULL,
+    static uint32_t last_id;
+    last_id = last_id % UINT32_MAX + 1;
+    output->sinks[which] = log_sink_acquire(path);
+    output->writers[which] = (struct log_writer){
+        .rotation = rotation,
+        .record_start = output->source->json_ending ? JSON_START : NULL,
+        .id = last_id,
         .inherited = inherited,
     };
-    *output = (struct log_output){source, {writer, writer}, is_error};
+}
+
+void log_output_detach(struct log_output *output)
+{
+    for (int i = 0; i < LOG_OUTPUT_SINKS; i++)
+        if (output->sinks[i])
+            log_sink_release(output->sinks[i]);
 }
 
 void log_source_free(struct log_source *source)
 {
+    free(source->app_name);
     free(source->date_format);
     free(source->json_ending);
     free(source->recent);
@@ -57,9 +65,9 @@ void log_source_forget_recent(struct log_source *source)
     source->recent_is_error = false;
 }
 
-static void remember(struct log_source *source, bool is_error, const char *text, size_t size)
+void log_source_remember(struct log_source *source, bool is_error, const char *text, size_t size)
 {
-    if (source->recent_is_error && !is_error)
+    if (size == 0 || (source->recent_is_error && !is_error))
         return;
     size_t added = size < RECENT_MAX ? size : RECENT_MAX;
     size_t kept = source->recent_is_error == is_error ? source->recent_size : 0;
@@ -127,65 +135,38 @@ static size_t format_json(const struct log_output *output, const char *text, siz
     return at;
 }
 
-void log_output_count_dropped(const struct log_output *output, size_t size)
-{
-    if (size > 0 && output->source->owner)
-        on_dropped(output->source->owner, size);
-}
-
-static void write_to_sinks(struct log_output *output, const char *text, size_t size, size_t stamp)
-{
-    size_t own = log_writer_write(&output->writers[0], text, size, stamp);
-    size_t combined = log_writer_write(&output->writers[1], text, size, stamp);
-    log_output_count_dropped(output, own > combined ? own : combined);
-}
-
-size_t log_output_write(struct log_output *output, const char *text, size_t size)
+struct log_formatted log_output_format(struct log_output *output, const char *text, size_t size)
 {
     struct log_source *source = output->source;
+    AUTO_BUF struct buf stamp = {0};
     buf_clear(&formatted);
     if (source->json_ending) {
         size = format_json(output, text, size);
-        write_to_sinks(output, formatted.data, formatted.length, 0);
     } else if (source->date_format) {
-        AUTO_BUF struct buf stamp = {0};
         date_format(&stamp, source->date_format, clock_wall_ms());
         buf_add_str(&stamp, ": ");
         size = format_stamped(&stamp, text, size);
-        write_to_sinks(output, formatted.data, formatted.length, stamp.length);
-    } else {
-        write_to_sinks(output, text, size, 0);
     }
-    remember(source, output->is_error, text, size);
-    return size;
-}
-
-bool log_output_is_waiting(struct log_output *output)
-{
-    size_t dropped = 0;
-    bool own = log_writer_is_waiting(&output->writers[0], &dropped);
-    bool combined = log_writer_is_waiting(&output->writers[1], &dropped);
-    log_output_count_dropped(output, dropped);
-    return own || combined;
-}
-
-size_t log_output_backlog(const struct log_output *output)
-{
-    return log_writer_backlog(&output->writers[0]) + log_writer_backlog(&output->writers[1]);
+    log_source_remember(source, output->is_error, text, size);
+    return (struct log_formatted){
+        .text = formatted.length ? log_text_borrow(&formatted, formatted.length) : NULL,
+        .stamp = stamp.length,
+        .taken = size,
+    };
 }
 
 /* The larger a write, the less each byte of it costs the kernel. */
 size_t log_output_batch_size(const struct log_output *output)
 {
-    if (log_output_backlog(output) > 0)
-        return BATCH_BEHIND_BACKLOG;
     return output->source->json_ending || output->source->date_format ? BATCH_TO_FORMAT : SIZE_MAX;
 }
 
 bool log_output_needs_whole_lines(const struct log_output *output)
 {
-    return output->source->json_ending || log_writer_has_company(&output->writers[0]) ||
-           log_writer_has_company(&output->writers[1]);
+    for (int i = 0; i < LOG_OUTPUT_SINKS; i++)
+        if (output->sinks[i] && log_sink_is_shared(output->sinks[i]))
+            return true;
+    return output->source->json_ending;
 }
 
 void log_outputs_rest(void)

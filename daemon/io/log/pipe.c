@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define USUAL_CAPACITY (64 * 1024)
@@ -14,14 +14,13 @@
 static int scratch[2] = {-1, -1};
 static int scratch_capacity;
 static int nowhere = -1;
-static char *peeked;
+static struct buf peeked;
 static int growth;
 
 bool log_pipes_init(void)
 {
-    peeked = mmap(NULL, LOG_LINE_MAX, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    if (peeked == MAP_FAILED || nowhere < 0 || pipe2(scratch, O_CLOEXEC | O_NONBLOCK) < 0)
+    if (nowhere < 0 || pipe2(scratch, O_CLOEXEC | O_NONBLOCK) < 0)
         return false;
     fcntl(scratch[0], F_SETPIPE_SZ, (int)LOG_LINE_MAX);
     scratch_capacity = fcntl(scratch[0], F_GETPIPE_SZ);
@@ -30,7 +29,7 @@ bool log_pipes_init(void)
 
 void log_pipes_rest(void)
 {
-    madvise(peeked, LOG_LINE_MAX, MADV_DONTNEED);
+    buf_free(&peeked);
 }
 
 size_t log_pipe_pending(const struct log_pipe *pipe)
@@ -45,20 +44,28 @@ bool log_pipe_is_hung_up(const struct log_pipe *pipe)
     return poll(&(struct pollfd){.fd = pipe->fd}, 1, 0) > 0;
 }
 
-const char *log_pipe_peek(const struct log_pipe *pipe, size_t *size)
+static void discard(int fd, size_t size)
 {
-    size_t most = *size < LOG_LINE_MAX ? *size : LOG_LINE_MAX;
-    ssize_t got = tee(pipe->fd, scratch[1], most, SPLICE_F_NONBLOCK);
-    if (got > 0)
-        got = read(scratch[0], peeked, got);
-    *size = got > 0 ? got : 0;
-    return peeked;
+    for (ssize_t gone = 1; size > 0 && gone > 0; size -= gone)
+        gone = TEMP_FAILURE_RETRY(splice(fd, NULL, nowhere, NULL, size, SPLICE_F_NONBLOCK));
+}
+
+struct buf *log_pipe_peek(const struct log_pipe *pipe, size_t offset, size_t size)
+{
+    buf_clear(&peeked);
+    ssize_t got = tee(pipe->fd, scratch[1], MIN(offset + size, LOG_LINE_MAX), SPLICE_F_NONBLOCK);
+    size_t copied = MAX(got, 0);
+    discard(scratch[0], MIN(offset, copied));
+    size = copied - MIN(offset, copied);
+    char *room = buf_reserve(&peeked, size);
+    got = size > 0 ? read(scratch[0], room, size) : 0;
+    buf_commit(&peeked, MAX(got, 0));
+    return &peeked;
 }
 
 void log_pipe_consume(const struct log_pipe *pipe, size_t size)
 {
-    for (ssize_t gone = 1; size > 0 && gone > 0; size -= gone)
-        gone = TEMP_FAILURE_RETRY(splice(pipe->fd, NULL, nowhere, NULL, size, SPLICE_F_NONBLOCK));
+    discard(pipe->fd, size);
 }
 
 size_t log_pipe_capacity(struct log_pipe *pipe)

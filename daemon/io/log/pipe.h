@@ -1,6 +1,8 @@
 /* Reading a pipe in two steps, so that a kill in between loses nothing, and sizing it. */
 #pragma once
 
+#include "src/base/buf.h"
+
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -21,8 +23,8 @@ void log_pipes_rest(void);
 size_t log_pipe_pending(const struct log_pipe *pipe);
 /* Whether every writer has closed it. */
 bool log_pipe_is_hung_up(const struct log_pipe *pipe);
-/* Copies up to `*size` bytes, without removing them, to a buffer that all pipes share. */
-const char *log_pipe_peek(const struct log_pipe *pipe, size_t *size);
+/* Copies up to `size` bytes from `offset`, without removing them, to a buffer that all share. */
+struct buf *log_pipe_peek(const struct log_pipe *pipe, size_t offset, size_t size);
 void log_pipe_consume(const struct log_pipe *pipe, size_t size);
 
 size_t log_pipe_capacity(struct log_pipe *pipe);

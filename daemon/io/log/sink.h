@@ -1,50 +1,44 @@
 /*
- * A destination for logs, shared by everyone who names its path. A file is open only while there
- * is output.
+ * A destination for logs, shared by everyone who names its path. Requests are queued, and carried
+ * out in order on a background thread. When that makes no progress for ten seconds the sink hangs:
+ * its requests fail with LOG_HANGS, and it takes no more until the thread returns.
  */
 #pragma once
 
-#include "daemon/io/log/device.h"
-#include "daemon/io/log/rotate.h"
+#include "daemon/io/log/file.h"
+#include "daemon/io/log/text.h"
 
-#include <uthash.h>
-#include <uv.h>
+#include <errno.h>
 
-struct log_sink {
-    UT_hash_handle hh;
-    struct log_device *device; /* NULL for a regular file */
-    const struct log_writer *last_writer;
-    int64_t size;    /* as we left it */
-    int64_t dropped; /* since `trouble` began */
-    int fd;
-    int writers;
-    int trouble; /* errno, from a failure until a write succeeds */
-    bool mid_line;
-    bool written;
-    bool is_promised;   /* and not created yet */
-    bool cannot_rotate; /* until the file is next opened */
-    bool told_cannot_rotate;
-    bool is_patient; /* it waits for a slow reader without end */
-    char path[];
-};
+#define LOG_HANGS ETIME
+
+struct log_sink;
+
+/* `cause` is an errno, or 0. `dropped` is how much of a write is lost. Never called at once. */
+typedef void log_sink_done_fn(void *data, size_t dropped, int cause);
 
 /* With `patient_stdio`, a slow reader of stdout makes the apps wait rather than lose lines. */
-void log_sinks_init(uv_loop_t *loop, bool patient_stdio);
-void log_sinks_reopen(void);
-/* `path` may be spelled as the settings have it, or with its links resolved. */
+void log_sinks_init(bool patient_stdio);
+/* For any thread. */
 bool log_sinks_have(const char *path);
+/* Calls `visit` for each sink that is in use. */
+void log_sinks_visit(void (*visit)(void *data, struct log_sink *sink), void *data);
+/* Whether some sink has requests, and has made progress within `patience_ms`. */
+bool log_sinks_are_working(int64_t patience_ms);
+/* Like strerror(), for the causes that sinks give. */
+const char *log_strerror(int cause);
 
 struct log_sink *log_sink_acquire(const char *path);
 void log_sink_release(struct log_sink *sink);
-/* Makes sure that the file exists and can be written, without holding it open. Sets errno. */
-bool log_sink_create(struct log_sink *sink);
-/* Much quicker, for a file in the home: true if it plainly can be written, or created later. */
-bool log_sink_promise(struct log_sink *sink);
-/* Opens it if need be, and catches up with what others did: deleted, emptied or added to it. */
-bool log_sink_prepare(struct log_sink *sink);
-/* Prepare it again afterwards. */
-void log_sink_rotate(struct log_sink *sink, const struct log_rotation *rotation);
+const char *log_sink_path(const struct log_sink *sink);
+bool log_sink_is_shared(const struct log_sink *sink);
+bool log_sink_is_device(const struct log_sink *sink);
+bool log_sink_is_busy(const struct log_sink *sink);
+bool log_sink_hangs(const struct log_sink *sink);
 
-/* Trouble is reported when it begins and when it ends. Returns `size`. */
-size_t log_sink_drop(struct log_sink *sink, size_t size, int cause);
-void log_sink_recover(struct log_sink *sink);
+/* Trouble is reported when it begins and when it ends. False if the text was dropped at once. */
+bool log_sink_write(struct log_sink *sink, const struct log_writer *writer, struct log_text *text,
+                    size_t stamp, log_sink_done_fn *done, void *data);
+/* These two are not for a sink that hangs. */
+void log_sink_reopen(struct log_sink *sink, log_sink_done_fn *done, void *data);
+void log_sink_empty(struct log_sink *sink, log_sink_done_fn *done, void *data);

@@ -2,6 +2,8 @@
 
 #include "daemon/io/log/log.h"
 #include "daemon/keeper/descriptors.h"
+#include "daemon/supervise/process/process.h"
+#include "src/base/text.h"
 
 #include <stdlib.h>
 #include <utlist.h>
@@ -21,13 +23,22 @@ static void forget(void *data)
     free(orphan_log);
 }
 
+static void note_dropped(void *data, size_t size)
+{
+    const struct orphan_log *orphan_log = data;
+    struct instance *instance = instance_by_id(orphan_log->id);
+    if (instance && text_equal(instance->app->name, orphan_log->release->config.name))
+        process_note_dropped_output(instance, size);
+}
+
 void orphan_log_keep(struct log_capture *capture, const struct orphan_log *source)
 {
     struct orphan_log *orphan_log = xmalloc(sizeof *orphan_log);
     *orphan_log = *source;
     release_hold(orphan_log->release);
     DL_PREPEND(all, orphan_log);
-    log_capture_release(capture, forget, orphan_log);
+    static const struct log_orphan_events orphan_events = {note_dropped, forget};
+    log_capture_release(capture, &orphan_events, orphan_log);
 }
 
 void orphan_log_resume(const struct orphan_log *source)

@@ -1,6 +1,7 @@
 /*
  * The log pipes of a process that has ended, while something still writes to them (treekill off)
- * or a slow reader holds them up. They are journaled, so that the next daemon copies them too.
+ * or their output is still on its way to the file. They are journaled, so that the next daemon
+ * copies them too.
  */
 #pragma once
 
