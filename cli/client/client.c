@@ -2,6 +2,7 @@
 
 #include "cli/client/retry.h"
 #include "cli/client/transport.h"
+#include "src/base/line_reader.h"
 #include "src/base/text.h"
 #include "src/os/file.h"
 #include "src/proto/protocol.h"
@@ -17,17 +18,15 @@
 #define MAX_TRIES 5
 #define READ_SIZE ((size_t)256 * 1024)
 /* The id of the pings that only ask for a sign of life. */
-#define PROBE_ID 0
+#define PING_ID 0
 
 struct client {
     struct client_options options;
     int fd;
     pid_t ssh;
-    struct buf input;
-    size_t taken;   /* the input before this has been handed on */
-    size_t scanned; /* and there is no whole line before this */
+    struct line_reader input;
     int64_t last_id;
-    bool probed;       /* a ping has followed the current request */
+    bool pinged;       /* a ping has followed the current request */
     bool request_lost; /* the daemon cannot have read the current request */
     json_t *daemon;
     char *remote_folder;
@@ -38,8 +37,7 @@ static void disconnect(struct client *client)
     fd_close(&client->fd);
     if (client->ssh > 0)
         waitpid(client->ssh, NULL, 0);
-    buf_clear(&client->input);
-    client->taken = client->scanned = 0;
+    line_reader_free(&client->input);
     client->ssh = 0;
 }
 
@@ -84,7 +82,7 @@ static bool send_request(struct client *client, int64_t id, const char *method,
             return fail_silent(client, reply);
         else if (errno != EINTR) {
             /* Reading will find the end, and any refusal that came before it. */
-            client->request_lost = id != PROBE_ID;
+            client->request_lost = id != PING_ID;
             break;
         }
     }
@@ -94,15 +92,9 @@ static bool send_request(struct client *client, int64_t id, const char *method,
 /* False at the end of the connection. */
 static bool read_some(struct client *client)
 {
-    buf_consume(&client->input, client->taken);
-    client->scanned -= client->taken;
-    client->taken = 0;
-    ssize_t size =
-        recv(client->fd, buf_reserve(&client->input, READ_SIZE), READ_SIZE, MSG_DONTWAIT);
-    if (size > 0)
-        buf_commit(&client->input, size);
+    ssize_t size = line_reader_receive(&client->input, client->fd, READ_SIZE);
     /* A Unix socket is reset only when it is closed with input unread. */
-    if (size < 0 && errno == ECONNRESET && !client->probed && !client->ssh)
+    if (size < 0 && errno == ECONNRESET && !client->pinged && !client->ssh)
         client->request_lost = true;
     return size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));
 }
@@ -110,18 +102,9 @@ static bool read_some(struct client *client)
 /* Skips lines that are not JSON: a far shell's start-up files may print anything. */
 static json_t *next_message(struct client *client)
 {
-    const struct buf *input = &client->input;
-    while (client->scanned < input->length) {
-        const char *line = input->data + client->taken;
-        const char *end =
-            memchr(input->data + client->scanned, '\n', input->length - client->scanned);
-        if (!end) {
-            client->scanned = input->length;
-            break;
-        }
-        client->taken = client->scanned = end + 1 - input->data;
+    for (struct line line; line_reader_next(&client->input, &line);) {
         struct error ignored;
-        json_t *message = json_read(line, end - line, &ignored);
+        json_t *message = json_read(line.text, line.size, &ignored);
         if (message)
             return message;
     }
@@ -168,8 +151,8 @@ static bool await_input(struct client *client, struct reply *reply)
     struct pollfd input = {.fd = client->fd, .events = POLLIN};
     int half = is_logging_in(client) ? -1 : transport_patience_ms() / 2;
     if (poll(&input, 1, half) == 0) {
-        client->probed = true;
-        if (!send_request(client, PROBE_ID, "ping", NULL, reply))
+        client->pinged = true;
+        if (!send_request(client, PING_ID, "ping", NULL, reply))
             return false;
         if (poll(&input, 1, half) == 0)
             return fail_silent(client, reply);
@@ -188,7 +171,7 @@ static bool await_input(struct client *client, struct reply *reply)
 static bool exchange(struct client *client, const char *method, const json_t *params,
                      struct reply *reply)
 {
-    client->probed = client->request_lost = false;
+    client->pinged = client->request_lost = false;
     if (!send_request(client, ++client->last_id, method, params, reply))
         return false;
     bool answered = false;
@@ -258,7 +241,6 @@ void client_close(struct client *client)
     if (!client)
         return;
     disconnect(client);
-    buf_free(&client->input);
     json_decref(client->daemon);
     free(client->remote_folder);
     free(client);

@@ -4,13 +4,13 @@
 #include "daemon/keeper/descriptors.h"
 #include "daemon/loop/loop.h"
 #include "daemon/loop/memory.h"
+#include "src/base/line_reader.h"
 #include "src/os/clock.h"
 #include "src/os/file.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -29,8 +29,9 @@ struct client {
     bool sent_all;
     bool scheduled; /* for sliced work, which holds it */
     struct poller *poller;
-    struct buf input, output;
-    size_t input_taken, input_scanned, output_sent;
+    struct line_reader requests;
+    struct buf output;
+    size_t output_sent;
     int64_t read_at; /* when it last took some of its output */
     size_t counted;  /* its share of `buffered` */
     struct client *prev, *next;
@@ -73,9 +74,9 @@ void client_disconnect(struct client *client)
         return;
     poller_cancel(&client->poller);
     fd_close(&client->fd);
-    buf_free(&client->input);
+    line_reader_free(&client->requests);
     buf_free(&client->output);
-    client->input_taken = client->input_scanned = client->output_sent = 0;
+    client->output_sent = 0;
     buffered -= client->counted;
     DL_DELETE(clients, client);
     client_count--;
@@ -129,9 +130,9 @@ static bool can_take_requests(const struct client *client)
     return client->fd >= 0 && client->holds < CALLS_MAX && !client_is_behind(client);
 }
 
-static bool has_unscanned_input(const struct client *client)
+static bool has_work(const struct client *client)
 {
-    return client->input_scanned < client->input.length;
+    return can_take_requests(client) && line_reader_has_unscanned(&client->requests);
 }
 
 static void refuse_long_line(struct client *client)
@@ -146,37 +147,27 @@ static void refuse_long_line(struct client *client)
 
 static void serve_next_line(struct client *client)
 {
-    struct buf *input = &client->input;
-    const char *line = input->data + client->input_taken;
-    const char *end =
-        memchr(input->data + client->input_scanned, '\n', input->length - client->input_scanned);
-    size_t size = (end ? end : input->data + input->length) - line;
-    client->input_scanned = client->input_taken + size + (end != NULL);
-    if (size > PROTOCOL_MAX_REQUEST) {
+    struct line line;
+    bool whole = line_reader_next(&client->requests, &line);
+    if (line.size > PROTOCOL_MAX_REQUEST)
         refuse_long_line(client);
-    } else if (end) {
-        client->input_taken = client->input_scanned;
-        rpc_serve_line(client, line, size);
-    }
+    else if (whole)
+        rpc_serve_line(client, line.text, line.size);
 }
 
 static bool serve(void *data)
 {
     struct client *client = data;
-    while (can_take_requests(client) && has_unscanned_input(client)) {
+    while (has_work(client)) {
         serve_next_line(client);
         if (loop_slice_is_over())
             break;
     }
     if (client->fd >= 0)
         flush(client);
-    if (can_take_requests(client) && has_unscanned_input(client))
+    if (has_work(client))
         return false;
-    buf_consume(&client->input, client->input_taken);
-    client->input_scanned -= client->input_taken;
-    client->input_taken = 0;
-    if (client->input.length == 0)
-        buf_free(&client->input);
+    line_reader_trim(&client->requests);
     client->scheduled = false;
     client_release(client);
     return true;
@@ -187,18 +178,19 @@ static void receive(struct client *client)
     char bytes[READ_SIZE];
     ssize_t size = recv(client->fd, bytes, sizeof bytes, 0);
     if (size > 0) {
-        buf_add(&client->input, bytes, size);
+        line_reader_add(&client->requests, bytes, size);
     } else if (size == 0 || errno != EAGAIN) {
         client->sent_all = true;
         /* The last line needs no newline. */
-        if (client->input.length > 0)
-            buf_add_char(&client->input, '\n');
+        if (client->requests.input.length > 0)
+            line_reader_add(&client->requests, "\n", 1);
     }
 }
 
 static bool wants_input(const struct client *client)
 {
-    return !client->sent_all && can_take_requests(client) && !has_unscanned_input(client);
+    return !client->sent_all && can_take_requests(client) &&
+           !line_reader_has_unscanned(&client->requests);
 }
 
 /* The idlest of those that hold memory goes first. One that is reading a large reply may finish. */
@@ -238,10 +230,10 @@ static void on_event(void *data, int events)
 
 static void update(struct client *client)
 {
-    size_t size = client->input.length + client->output.length;
+    size_t size = client->requests.input.length + client->output.length;
     buffered += size - client->counted;
     client->counted = size;
-    if (!client->scheduled && can_take_requests(client) && has_unscanned_input(client)) {
+    if (!client->scheduled && has_work(client)) {
         client->scheduled = true;
         client->holds++;
         loop_run_sliced(serve, client);

@@ -2,6 +2,7 @@
 #include "daemon/decisions/cpu_meter.h"
 #include "daemon/io/cluster/fair_share.h"
 #include "src/base/alloc.h"
+#include "src/base/rendezvous.h"
 #include "tests/unit/unit.h"
 
 static void cpu_is_measured_between_questions(UNUSED void **state)
@@ -25,7 +26,7 @@ static void an_old_average_is_not_passed_off_as_now(UNUSED void **state)
     assert_false(cpu_meter_read(&once_busy, 3600000, 1800000, false));
 }
 
-static void patience_with_a_silent_worker_runs_out(UNUSED void **state)
+static void a_silent_worker_is_waited_for_less_and_less(UNUSED void **state)
 {
     assert_int_equal(fair_share_lead(-1, 1), 0);
     int64_t waited = 0, lead = fair_share_lead(0, 1);
@@ -43,7 +44,7 @@ static int instance_for(uint64_t client, int count)
 {
     int best = 0;
     for (int index = 1; index < count; index++)
-        if (fair_share_weight(client, index) > fair_share_weight(client, best))
+        if (rendezvous_weight(client, index) > rendezvous_weight(client, best))
             best = index;
     return best;
 }
@@ -65,7 +66,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cpu_is_measured_between_questions),
         cmocka_unit_test(an_old_average_is_not_passed_off_as_now),
-        cmocka_unit_test(patience_with_a_silent_worker_runs_out),
+        cmocka_unit_test(a_silent_worker_is_waited_for_less_and_less),
         cmocka_unit_test(hashing_is_even_and_a_lost_instance_moves_only_its_own_clients),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,7 @@
 #include "daemon/helpers/relay/backends.h"
 
+#include "src/base/rendezvous.h"
+
 #include <stdlib.h>
 
 static struct backend *find_or_add(struct backends *backends, json_int_t number)
@@ -49,19 +51,11 @@ void backends_update(struct backends *backends, const json_t *serving, const jso
     }
 }
 
-/* Rendezvous hashing, with SplitMix64: when an instance leaves, only its own clients move. */
-static uint64_t affinity(const struct backend *backend, uint64_t client_hash)
-{
-    uint64_t mixed = client_hash + (uint64_t)backend->index * 0x9E3779B97F4A7C15U;
-    mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9U;
-    mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EBU;
-    return mixed ^ (mixed >> 31);
-}
-
 static bool is_better(const struct backend *a, const struct backend *b, const uint64_t *client_hash)
 {
     if (client_hash)
-        return affinity(a, *client_hash) > affinity(b, *client_hash);
+        return rendezvous_weight(*client_hash, a->index) >
+               rendezvous_weight(*client_hash, b->index);
     return a->connections != b->connections ? a->connections < b->connections
                                             : a->last_turn < b->last_turn;
 }

@@ -24,7 +24,7 @@ struct backends {
     uint64_t turn;
 };
 
-/* Takes the two lists of the daemon's wish. */
+/* Takes the two lists of the daemon's routes. */
 void backends_update(struct backends *backends, const json_t *serving, const json_t *draining);
 /* The one with the fewest connections, or else the one for `client_hash`; NULL if none is fit. */
 struct backend *backends_choose(struct backends *backends, const uint64_t *client_hash,

@@ -119,7 +119,7 @@ static void report_drained(void)
     }
 }
 
-/* Applies a new wish, or the passing of time, to every connection. */
+/* Applies new routes, or the passing of time, to every connection. */
 static void review(void)
 {
     relay.next_review = RELAY_NEVER;

@@ -1,10 +1,11 @@
 /*
- * Deals out connections. A worker gets one only in reply to a probe that it has just answered, so
+ * Distributes connections. A worker gets one only in reply to a ping that it has just answered, so
  * none is ever left waiting behind a blocked event loop.
  */
 #include "daemon/io/cluster/fair_share.h"
 #include "daemon/io/cluster/internal.h"
 #include "daemon/keeper/descriptors.h"
+#include "src/base/rendezvous.h"
 #include "src/base/text.h"
 #include "src/os/clock.h"
 
@@ -21,7 +22,7 @@
 #define HANDED_MAX 64
 #define ACCEPT_PAUSE_MS 20
 /* The most that a worker can fall behind and still be owed. */
-#define ARREARS_MAX 6
+#define DEFICIT_MAX 6
 
 static void discard(struct connection **list, struct connection *connection)
 {
@@ -55,31 +56,31 @@ void balancer_accept(struct listener *listener)
     }
 }
 
-bool balancer_send_connection(struct seat *seat, int fd, int sequence)
+bool balancer_send_connection(struct member *member, int fd, int sequence)
 {
     char line[160];
     snprintf(line, sizeof line,
              "{\"cmd\":\"NODE_HANDLE\",\"type\":\"net.Native\",\"msg\":{\"cmd\":\"NODE_CLUSTER\","
              "\"act\":\"newconn\",\"key\":%d,\"seq\":%d}}\n",
-             seat->listener->socket.fd, sequence);
-    return channel_send(seat->worker->channel, line, fd);
+             member->listener->socket.fd, sequence);
+    return channel_send(member->worker->channel, line, fd);
 }
 
 /* The sequence number is the descriptor's, so that the next daemon can match the reply too. */
-static void hand_over(struct seat *seat, struct connection *connection)
+static void hand_over(struct member *member, struct connection *connection)
 {
-    if (!balancer_send_connection(seat, connection->fd, connection->fd))
+    if (!balancer_send_connection(member, connection->fd, connection->fd))
         return;
-    DL_DELETE(seat->listener->queue, connection);
-    seat->listener->queued--;
-    DL_APPEND(seat->worker->handed, connection);
-    seat->worker->handed_count++;
-    seat->served++;
+    DL_DELETE(member->listener->queue, connection);
+    member->listener->queued--;
+    DL_APPEND(member->worker->handed, connection);
+    member->worker->handed_count++;
+    member->served++;
 }
 
-static bool is_open_for_business(const struct seat *seat)
+static bool is_in_rotation(const struct member *member)
 {
-    return seat->worker->in_rotation;
+    return member->worker->in_rotation;
 }
 
 static uint64_t client_hash(int fd)
@@ -91,16 +92,16 @@ static uint64_t client_hash(int fd)
     return peer.sin6_family == AF_INET6 ? text_hash(&peer.sin6_addr, sizeof peer.sin6_addr) : 0;
 }
 
-static void deal_by_address(struct listener *listener)
+static void assign_by_address(struct listener *listener)
 {
     struct connection *connection, *next;
     DL_FOREACH_SAFE (listener->queue, connection, next) {
         uint64_t client = client_hash(connection->fd), best_weight = 0;
-        struct seat *seat, *best = NULL;
-        DL_FOREACH (listener->seats, seat) {
-            uint64_t weight = fair_share_weight(client, seat->worker->index);
-            if (is_open_for_business(seat) && weight >= best_weight) {
-                best = seat;
+        struct member *member, *best = NULL;
+        DL_FOREACH (listener->members, member) {
+            uint64_t weight = rendezvous_weight(client, member->worker->index);
+            if (is_in_rotation(member) && weight >= best_weight) {
+                best = member;
                 best_weight = weight;
             }
         }
@@ -114,74 +115,74 @@ static void deal_by_address(struct listener *listener)
 static int64_t most_served(const struct listener *listener)
 {
     int64_t most = 0;
-    const struct seat *seat;
-    DL_FOREACH (listener->seats, seat)
-        most = MAX(most, seat->served);
+    const struct member *member;
+    DL_FOREACH (listener->members, member)
+        most = MAX(most, member->served);
     return most;
 }
 
 /* A worker that has served more than this must wait for the others. */
 static int64_t served_ceiling(const struct listener *listener)
 {
-    int64_t ceiling = FAIR_SHARE_UNLIMITED, floor = most_served(listener) - ARREARS_MAX;
-    struct seat *seat;
-    DL_FOREACH (listener->seats, seat) {
-        seat->served = MAX(seat->served, floor);
-        int64_t unanswered = channel_unanswered_us(seat->worker->channel);
-        if (is_open_for_business(seat))
-            ceiling = MIN(ceiling, seat->served + fair_share_lead(unanswered, listener->queued));
+    int64_t ceiling = FAIR_SHARE_UNLIMITED, floor = most_served(listener) - DEFICIT_MAX;
+    struct member *member;
+    DL_FOREACH (listener->members, member) {
+        member->served = MAX(member->served, floor);
+        int64_t unanswered = channel_unanswered_us(member->worker->channel);
+        if (is_in_rotation(member))
+            ceiling = MIN(ceiling, member->served + fair_share_lead(unanswered, listener->queued));
     }
     return ceiling;
 }
 
-/* Keeps one fresh probe open for each waiting connection. Returns when to look again, or 0. */
-static int64_t probe_next_in_turn(struct listener *listener)
+/* Keeps one fresh ping open for each waiting connection. Returns when to look again, or 0. */
+static int64_t ping_next_in_turn(struct listener *listener)
 {
     int64_t ceiling = served_ceiling(listener), soonest_us = 0;
     int wanted = listener->queued;
-    struct seat *seat;
-    DL_FOREACH (listener->seats, seat) {
-        int64_t unanswered = channel_unanswered_us(seat->worker->channel);
-        wanted -= is_open_for_business(seat) && seat->served <= ceiling && unanswered >= 0 &&
+    struct member *member;
+    DL_FOREACH (listener->members, member) {
+        int64_t unanswered = channel_unanswered_us(member->worker->channel);
+        wanted -= is_in_rotation(member) && member->served <= ceiling && unanswered >= 0 &&
                   fair_share_lead(unanswered, 0) == 0;
     }
     for (; wanted > 0; wanted--) {
-        struct seat *next = NULL;
-        DL_FOREACH (listener->seats, seat)
-            if (is_open_for_business(seat) && seat->served <= ceiling &&
-                channel_unanswered_us(seat->worker->channel) < 0 &&
-                (!next || seat->served < next->served))
-                next = seat;
+        struct member *next = NULL;
+        DL_FOREACH (listener->members, member)
+            if (is_in_rotation(member) && member->served <= ceiling &&
+                channel_unanswered_us(member->worker->channel) < 0 &&
+                (!next || member->served < next->served))
+                next = member;
         if (!next)
             break;
         channel_ping(next->worker->channel);
     }
-    DL_FOREACH (listener->seats, seat) {
-        int64_t unanswered = channel_unanswered_us(seat->worker->channel);
+    DL_FOREACH (listener->members, member) {
+        int64_t unanswered = channel_unanswered_us(member->worker->channel);
         soonest_us = timer_sooner(soonest_us, fair_share_changes_in(unanswered));
     }
     return soonest_us ? clock_steady_ms() + soonest_us / 1000 + 1 : 0;
 }
 
 /* With nobody in rotation, connections wait only so long. Returns when the next is due, or 0. */
-static int64_t turn_away_overdue(struct listener *listener)
+static int64_t drop_overdue(struct listener *listener)
 {
-    int64_t now = clock_steady_ms(), patience = listener->cluster->patience_ms;
+    int64_t now = clock_steady_ms(), max_wait = listener->cluster->max_wait_ms;
     struct connection *connection, *next;
     DL_FOREACH_SAFE (listener->queue, connection, next) {
-        if (connection->accepted_at + patience > now)
-            return connection->accepted_at + patience;
+        if (connection->accepted_at + max_wait > now)
+            return connection->accepted_at + max_wait;
         discard(&listener->queue, connection);
         listener->queued--;
     }
     return 0;
 }
 
-static bool has_open_seat(const struct listener *listener)
+static bool has_member_in_rotation(const struct listener *listener)
 {
-    const struct seat *seat;
-    DL_FOREACH (listener->seats, seat)
-        if (is_open_for_business(seat))
+    const struct member *member;
+    DL_FOREACH (listener->members, member)
+        if (is_in_rotation(member))
             return true;
     return false;
 }
@@ -189,25 +190,25 @@ static bool has_open_seat(const struct listener *listener)
 static void on_incoming(void *listener, UNUSED int events)
 {
     balancer_accept(listener);
-    balancer_pump(listener);
+    balancer_dispatch(listener);
 }
 
 static void on_timer(void *listener)
 {
-    balancer_pump(listener);
+    balancer_dispatch(listener);
 }
 
-void balancer_pump(struct listener *listener)
+void balancer_dispatch(struct listener *listener)
 {
     if (listener->udp)
         return;
     int64_t wake_at = 0;
-    if (listener->queue && !has_open_seat(listener))
-        wake_at = turn_away_overdue(listener);
+    if (listener->queue && !has_member_in_rotation(listener))
+        wake_at = drop_overdue(listener);
     else if (listener->queue && listener->cluster->balance == BALANCE_IP_HASH)
-        deal_by_address(listener);
+        assign_by_address(listener);
     else if (listener->queue)
-        wake_at = probe_next_in_turn(listener);
+        wake_at = ping_next_in_turn(listener);
 
     bool paused = listener->paused_until > clock_steady_ms();
     if (paused)
@@ -219,7 +220,7 @@ void balancer_pump(struct listener *listener)
         poller_set(&listener->poller, listener->socket.fd, UV_READABLE, on_incoming, listener);
 }
 
-void balancer_pump_all(struct cluster *cluster)
+void balancer_dispatch_all(struct cluster *cluster)
 {
     const struct worker *unsure;
     DL_SEARCH_SCALAR(cluster->workers, unsure, inherited, true);
@@ -227,31 +228,31 @@ void balancer_pump_all(struct cluster *cluster)
         balancer_take_back(cluster, &cluster->inherited);
     struct listener *listener;
     DL_FOREACH (cluster->listeners, listener)
-        balancer_pump(listener);
+        balancer_dispatch(listener);
 }
 
 /* The worker's event loop is free at this moment. */
 void balancer_serve(struct worker *worker)
 {
     bool was_blocked = channel_lag_us(worker->channel) >= FAIR_SHARE_BLOCKED_US, handed = false;
-    struct seat *seat;
-    DL_FOREACH2 (worker->seats, seat, worker_next) {
-        struct listener *listener = seat->listener;
+    struct member *member;
+    DL_FOREACH2 (worker->memberships, member, worker_next) {
+        struct listener *listener = member->listener;
         if (was_blocked)
-            seat->served = MAX(seat->served, most_served(listener) - 1);
-        if (!listener->queue || !is_open_for_business(seat) ||
+            member->served = MAX(member->served, most_served(listener) - 1);
+        if (!listener->queue || !is_in_rotation(member) ||
             worker->cluster->balance == BALANCE_IP_HASH)
             continue;
         int64_t ceiling = served_ceiling(listener);
-        if (seat->served <= ceiling) {
-            hand_over(seat, listener->queue);
+        if (member->served <= ceiling) {
+            hand_over(member, listener->queue);
             handed = true;
         }
     }
     /* Its request may be the one that blocks. */
     if (handed)
         channel_ping(worker->channel);
-    balancer_pump_all(worker->cluster);
+    balancer_dispatch_all(worker->cluster);
 }
 
 static void requeue(struct cluster *cluster, struct connection **list,
@@ -283,19 +284,19 @@ void balancer_confirm(struct worker *worker, int64_t sequence, bool accepted)
         return;
     worker->handed_count -= !worker->inherited;
     /* A worker that is full (maxConnections) would get the same connection for ever. */
-    bool hopeless = clock_steady_ms() - connection->accepted_at > cluster->patience_ms ||
-                    (!accepted && cluster->balance == BALANCE_IP_HASH && worker->in_rotation);
-    if (accepted || hopeless)
+    bool give_up = clock_steady_ms() - connection->accepted_at > cluster->max_wait_ms ||
+                   (!accepted && cluster->balance == BALANCE_IP_HASH && worker->in_rotation);
+    if (accepted || give_up)
         discard(list, connection);
     else
         requeue(cluster, list, connection);
     if (!accepted || cluster->balance == BALANCE_IP_HASH)
-        balancer_pump_all(cluster);
+        balancer_dispatch_all(cluster);
 }
 
 /*
  * The last daemon may or may not have handed this over. A worker that has it says so before it
- * answers a new probe. So once all have answered, what is still here is nobody's.
+ * answers a new ping. So once all have answered, what is still here is nobody's.
  */
 void balancer_adopt(struct listener *listener, int fd)
 {

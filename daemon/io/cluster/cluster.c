@@ -25,11 +25,11 @@ void cluster_free(struct cluster *cluster)
     free(cluster);
 }
 
-void cluster_configure(struct cluster *cluster, enum balance balance, int64_t patience_ms)
+void cluster_configure(struct cluster *cluster, enum balance balance, int64_t max_wait_ms)
 {
     cluster->balance = balance;
-    cluster->patience_ms = patience_ms;
-    balancer_pump_all(cluster);
+    cluster->max_wait_ms = max_wait_ms;
+    balancer_dispatch_all(cluster);
 }
 
 bool cluster_adopt_connection(int fd)
@@ -60,13 +60,13 @@ struct worker *worker_join(struct cluster *cluster, struct channel *channel,
 void worker_leave(struct worker *worker)
 {
     struct cluster *cluster = worker->cluster;
-    struct seat *seat, *next;
-    DL_FOREACH_SAFE2 (worker->seats, seat, next, worker_next)
-        seat_vacate(seat);
+    struct member *member, *next;
+    DL_FOREACH_SAFE2 (worker->memberships, member, next, worker_next)
+        member_remove(member);
     balancer_take_back(cluster, &worker->handed);
     DL_DELETE(cluster->workers, worker);
     free(worker);
-    balancer_pump_all(cluster);
+    balancer_dispatch_all(cluster);
 }
 
 void worker_set_in_rotation(struct worker *worker, bool in_rotation)
@@ -75,13 +75,13 @@ void worker_set_in_rotation(struct worker *worker, bool in_rotation)
     if (worker->in_rotation == in_rotation)
         return;
     worker->in_rotation = in_rotation;
-    struct seat *seat;
-    DL_FOREACH2 (worker->seats, seat, worker_next) {
+    struct member *member;
+    DL_FOREACH2 (worker->memberships, member, worker_next) {
         /* It starts level with the others, and is owed nothing for the time it was away. */
-        for (const struct seat *other = seat->listener->seats; other; other = other->next)
-            if (other != seat && other->worker->in_rotation)
-                seat->served = other->served;
-        balancer_pump(seat->listener);
+        for (const struct member *other = member->listener->members; other; other = other->next)
+            if (other != member && other->worker->in_rotation)
+                member->served = other->served;
+        balancer_dispatch(member->listener);
     }
 }
 
@@ -123,22 +123,23 @@ void worker_handle_answer(struct worker *worker, const json_t *answer)
 
 void worker_add_labels(const struct worker *worker, struct strlist *labels)
 {
-    const struct seat *seat;
-    DL_FOREACH2 (worker->seats, seat, worker_next)
-        strlist_add_owned(labels, listen_socket_label(&seat->listener->socket));
+    const struct member *member;
+    DL_FOREACH2 (worker->memberships, member, worker_next)
+        strlist_add_owned(labels, listen_socket_label(&member->listener->socket));
 }
 
 int worker_connect(struct worker *worker, int port)
 {
-    struct seat *seat;
-    DL_FOREACH2 (worker->seats, seat, worker_next)
-        if (!seat->listener->udp && (!port || listen_socket_port(&seat->listener->socket) == port))
+    struct member *member;
+    DL_FOREACH2 (worker->memberships, member, worker_next)
+        if (!member->listener->udp &&
+            (!port || listen_socket_port(&member->listener->socket) == port))
             break;
     int ends[2];
-    if (!seat || !listen_socket_connected_pair(ends))
+    if (!member || !listen_socket_connected_pair(ends))
         return -1;
     /* If this fails, the caller finds the connection closed. */
-    balancer_send_connection(seat, ends[1], -1);
+    balancer_send_connection(member, ends[1], -1);
     fd_close(&ends[1]);
     return ends[0];
 }
@@ -146,9 +147,9 @@ int worker_connect(struct worker *worker, int port)
 json_t *worker_save(const struct worker *worker)
 {
     json_t *keys = json_array();
-    const struct seat *seat;
-    DL_FOREACH2 (worker->seats, seat, worker_next)
-        json_array_append_new(keys, json_integer(seat->listener->socket.fd));
+    const struct member *member;
+    DL_FOREACH2 (worker->memberships, member, worker_next)
+        json_array_append_new(keys, json_integer(member->listener->socket.fd));
     return keys;
 }
 
@@ -158,14 +159,14 @@ void worker_restore(struct worker *worker, const json_t *saved)
         struct listener *listener =
             listener_by_key(worker->cluster, json_integer_value(json_array_get(saved, i)));
         if (listener)
-            seat_take(worker, listener);
+            member_add(worker, listener);
     }
     /* Whether the last daemon lent it a socket is not recorded, so assume so. */
-    struct seat *seat;
-    DL_FOREACH2 (worker->seats, seat, worker_next)
-        seat->direct = !seat->listener->udp;
+    struct member *member;
+    DL_FOREACH2 (worker->memberships, member, worker_next)
+        member->direct = !member->listener->udp;
     worker->closed = -1;
-    worker->inherited = worker->seats != NULL;
+    worker->inherited = worker->memberships != NULL;
     if (worker->inherited)
         channel_ping(worker->channel);
 }

@@ -1,6 +1,6 @@
 /*
  * The primary's side of Node's cluster protocol: it binds what an app's workers ask to listen on,
- * and deals out the connections.
+ * and distributes the connections.
  */
 #pragma once
 
@@ -20,8 +20,8 @@ struct cluster_hooks {
 struct cluster *cluster_new(const struct cluster_hooks *hooks);
 /* Its workers must have left. */
 void cluster_free(struct cluster *cluster);
-/* `patience_ms` is how long a connection may wait while no worker is in rotation. */
-void cluster_configure(struct cluster *cluster, enum balance balance, int64_t patience_ms);
+/* `max_wait_ms` is how long a connection may wait while no worker is in rotation. */
+void cluster_configure(struct cluster *cluster, enum balance balance, int64_t max_wait_ms);
 
 /*
  * A socket outlives its workers, so that connections wait through a restart. This closes those

@@ -10,9 +10,7 @@
 /* A worker that took this long to answer is not owed the connections that it missed. */
 #define FAIR_SHARE_BLOCKED_US 40000
 
-/* The lead allowed over a worker whose probe is `unanswered_us` old, or -1 for none. */
+/* The lead allowed over a worker whose ping is `unanswered_us` old, or -1 for none. */
 int64_t fair_share_lead(int64_t unanswered_us, int queued);
 /* In how many microseconds that answer changes, or 0 for never. */
 int64_t fair_share_changes_in(int64_t unanswered_us);
-/* Rendezvous hashing: a client goes to the instance with the highest weight. */
-uint64_t fair_share_weight(uint64_t client_hash, int instance_index);

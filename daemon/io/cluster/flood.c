@@ -25,7 +25,7 @@ static void on_window_end(void *data)
         DL_FOREACH (cluster->workers, worker)
             channel_ping(worker->channel);
     }
-    balancer_pump_all(cluster);
+    balancer_dispatch_all(cluster);
 }
 
 void flood_note_closed(struct worker *worker, int64_t closed)
@@ -46,37 +46,38 @@ void flood_note_closed(struct worker *worker, int64_t closed)
     }
 }
 
-void flood_recall(struct seat *seat)
+void flood_recall(struct member *member)
 {
-    if (!seat->direct)
+    if (!member->direct)
         return;
     char line[64];
-    snprintf(line, sizeof line, "{\"cmd\":\"NODE_PM\",\"recall\":%d}\n", seat->listener->socket.fd);
-    channel_send(seat->worker->channel, line, -1);
-    seat->direct = false;
+    snprintf(line, sizeof line, "{\"cmd\":\"NODE_PM\",\"recall\":%d}\n",
+             member->listener->socket.fd);
+    channel_send(member->worker->channel, line, -1);
+    member->direct = false;
 }
 
-static void lend(struct seat *seat)
+static void lend(struct member *member)
 {
     char line[128];
-    int fd = seat->listener->socket.fd;
+    int fd = member->listener->socket.fd;
     snprintf(line, sizeof line,
              "{\"cmd\":\"NODE_HANDLE\",\"type\":\"net.Native\","
              "\"msg\":{\"cmd\":\"NODE_PM\",\"lend\":%d}}\n",
              fd);
-    seat->direct = channel_send(seat->worker->channel, line, fd);
+    member->direct = channel_send(member->worker->channel, line, fd);
 }
 
 bool flood_share(struct listener *listener)
 {
     bool lent = false;
-    struct seat *seat;
-    DL_FOREACH (listener->seats, seat) {
-        if (!listener->cluster->flooded || !seat->worker->in_rotation)
-            flood_recall(seat);
-        else if (!seat->direct)
-            lend(seat);
-        lent |= seat->direct;
+    struct member *member;
+    DL_FOREACH (listener->members, member) {
+        if (!listener->cluster->flooded || !member->worker->in_rotation)
+            flood_recall(member);
+        else if (!member->direct)
+            lend(member);
+        lent |= member->direct;
     }
     return lent;
 }

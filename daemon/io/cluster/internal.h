@@ -13,14 +13,14 @@ struct connection {
     struct connection *prev, *next;
 };
 
-/* A worker's share in a listener. */
-struct seat {
+/* A worker, as one of those that listen on a listener. */
+struct member {
     struct worker *worker;
     struct listener *listener;
     int64_t served;
-    bool direct;                            /* it has the socket and accepts by itself */
-    struct seat *prev, *next;               /* of the listener */
-    struct seat *worker_prev, *worker_next; /* of the worker */
+    bool direct;                              /* it has the socket and accepts by itself */
+    struct member *prev, *next;               /* of the listener */
+    struct member *worker_prev, *worker_next; /* of the worker */
 };
 
 /* Workers know it by its descriptor's number: Node's "key". */
@@ -30,7 +30,7 @@ struct listener {
     char *query; /* what workers ask for */
     bool udp;
     json_t *data; /* the first worker's TLS ticket keys, for all */
-    struct seat *seats;
+    struct member *members;
     int64_t unused_since;
     struct connection *queue;
     int queued;
@@ -50,7 +50,7 @@ struct worker {
     bool draining;
     bool inherited; /* it may hold connections from the last daemon that it has not confirmed */
     int64_t closed; /* connections, by its own count; -1 until it has said */
-    struct seat *seats;
+    struct member *memberships;
     struct connection *handed;
     int handed_count;
     struct worker *prev, *next;
@@ -59,7 +59,7 @@ struct worker {
 struct cluster {
     const struct cluster_hooks *hooks;
     enum balance balance;
-    int64_t patience_ms;
+    int64_t max_wait_ms;
     struct listener *listeners;
     struct worker *workers;
     struct connection *inherited; /* perhaps handed over already: see balancer_adopt() */
@@ -74,22 +74,22 @@ struct cluster {
 struct listener *listener_by_key(const struct cluster *cluster, int64_t key);
 void listeners_answer_query(struct worker *worker, const json_t *query);
 void listeners_release(struct worker *worker, int64_t key);
-void seat_take(struct worker *worker, struct listener *listener);
-void seat_vacate(struct seat *seat);
+void member_add(struct worker *worker, struct listener *listener);
+void member_remove(struct member *member);
 
 /* balancer.c */
-void balancer_pump(struct listener *listener);
-void balancer_pump_all(struct cluster *cluster);
+void balancer_dispatch(struct listener *listener);
+void balancer_dispatch_all(struct cluster *cluster);
 void balancer_accept(struct listener *listener);
 void balancer_serve(struct worker *worker);
 void balancer_confirm(struct worker *worker, int64_t sequence, bool accepted);
 void balancer_take_back(struct cluster *cluster, struct connection **list);
 void balancer_adopt(struct listener *listener, int fd);
 void balancer_forget(struct listener *listener);
-bool balancer_send_connection(struct seat *seat, int fd, int sequence);
+bool balancer_send_connection(struct member *member, int fd, int sequence);
 
 /* flood.c */
 void flood_note_closed(struct worker *worker, int64_t closed);
 /* Lends or recalls the socket as need be. Returns whether any worker now accepts by itself. */
 bool flood_share(struct listener *listener);
-void flood_recall(struct seat *seat);
+void flood_recall(struct member *member);

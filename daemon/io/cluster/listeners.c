@@ -1,4 +1,4 @@
-/* The sockets that workers ask for, and who has a seat at each. */
+/* The sockets that workers ask for, and which workers listen on each. */
 #include "daemon/io/cluster/internal.h"
 #include "src/base/text.h"
 #include "src/os/clock.h"
@@ -28,31 +28,31 @@ static struct listener *listener_by_query(const struct cluster *cluster, const c
     return listener;
 }
 
-static struct seat *seat_at(const struct worker *worker, const struct listener *listener)
+static struct member *member_find(const struct worker *worker, const struct listener *listener)
 {
-    struct seat *seat;
-    LL_SEARCH_SCALAR2(worker->seats, seat, listener, listener, worker_next);
-    return seat;
+    struct member *member;
+    LL_SEARCH_SCALAR2(worker->memberships, member, listener, listener, worker_next);
+    return member;
 }
 
-void seat_take(struct worker *worker, struct listener *listener)
+void member_add(struct worker *worker, struct listener *listener)
 {
-    if (seat_at(worker, listener))
+    if (member_find(worker, listener))
         return;
-    struct seat *seat = xcalloc(1, sizeof *seat);
-    seat->worker = worker;
-    seat->listener = listener;
-    seat->served = listener->seats ? listener->seats->served : 0;
-    DL_APPEND(listener->seats, seat);
-    DL_APPEND2(worker->seats, seat, worker_prev, worker_next);
+    struct member *member = xcalloc(1, sizeof *member);
+    member->worker = worker;
+    member->listener = listener;
+    member->served = listener->members ? listener->members->served : 0;
+    DL_APPEND(listener->members, member);
+    DL_APPEND2(worker->memberships, member, worker_prev, worker_next);
 }
 
-void seat_vacate(struct seat *seat)
+void member_remove(struct member *member)
 {
-    DL_DELETE(seat->listener->seats, seat);
-    DL_DELETE2(seat->worker->seats, seat, worker_prev, worker_next);
-    seat->listener->unused_since = clock_steady_ms();
-    free(seat);
+    DL_DELETE(member->listener->members, member);
+    DL_DELETE2(member->worker->memberships, member, worker_prev, worker_next);
+    member->listener->unused_since = clock_steady_ms();
+    free(member);
 }
 
 static struct listener *listener_add(struct cluster *cluster, struct listen_socket socket,
@@ -73,10 +73,10 @@ static struct listener *listener_add(struct cluster *cluster, struct listen_sock
 
 static void listener_close(struct listener *listener)
 {
-    struct seat *seat, *next;
-    DL_FOREACH_SAFE (listener->seats, seat, next) {
-        flood_recall(seat);
-        seat_vacate(seat);
+    struct member *member, *next;
+    DL_FOREACH_SAFE (listener->members, member, next) {
+        flood_recall(member);
+        member_remove(member);
     }
     balancer_forget(listener);
     listen_socket_close(&listener->socket);
@@ -92,9 +92,9 @@ int64_t cluster_close_unused(struct cluster *cluster, int64_t grace_ms)
     struct listener *listener, *next;
     DL_FOREACH_SAFE (cluster->listeners, listener, next) {
         int64_t due = listener->unused_since + grace_ms;
-        if (!listener->seats && due <= now)
+        if (!listener->members && due <= now)
             listener_close(listener);
-        else if (!listener->seats)
+        else if (!listener->members)
             next_due = timer_sooner(next_due, due);
     }
     return next_due;
@@ -158,9 +158,9 @@ static int bind_again(struct listener *listener, const struct worker *worker, co
     int result = bind_as_asked(&fresh, worker, query);
     if (result < 0)
         return result;
-    struct seat *seat;
-    DL_FOREACH (listener->seats, seat)
-        flood_recall(seat);
+    struct member *member;
+    DL_FOREACH (listener->members, member)
+        flood_recall(member);
     balancer_accept(listener);
     poller_cancel(&listener->poller);
     dup3(fresh.fd, listener->socket.fd, O_CLOEXEC);
@@ -212,7 +212,7 @@ void listeners_answer_query(struct worker *worker, const json_t *query)
     }
     if (!listener->data && json_is_object(data))
         listener->data = json_incref(data);
-    seat_take(worker, listener);
+    member_add(worker, listener);
     worker->cluster->hooks->changed(worker->owner);
 
     json_put_int(reply, "key", listener->socket.fd);
@@ -225,21 +225,21 @@ void listeners_answer_query(struct worker *worker, const json_t *query)
     }
     json_put(reply, "sockname", listen_socket_node_address(&listener->socket));
     channel_send_json(worker->channel, reply, -1);
-    balancer_pump(listener);
+    balancer_dispatch(listener);
 }
 
 void listeners_release(struct worker *worker, int64_t key)
 {
     struct listener *listener = listener_by_key(worker->cluster, key);
-    struct seat *seat = seat_at(worker, listener);
-    if (!seat)
+    struct member *member = member_find(worker, listener);
+    if (!member)
         return;
-    seat_vacate(seat);
+    member_remove(member);
     /* A server that is closed in the app's own course of things frees its port at once. */
-    if (!listener->seats && !listener->queue && worker->in_rotation)
+    if (!listener->members && !listener->queue && worker->in_rotation)
         listener_close(listener);
     else
-        balancer_pump(listener);
+        balancer_dispatch(listener);
     worker->cluster->hooks->changed(worker->owner);
 }
 

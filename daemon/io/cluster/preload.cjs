@@ -1,5 +1,5 @@
 // Loaded into each cluster worker before the app, for what only the inside of the process can do:
-// answer probes, accept from a lent socket, and drain. Apps outlive `pm update`, so a later daemon
+// answer pings, accept from a lent socket, and drain. Apps outlive `pm update`, so a later daemon
 // must still understand this copy's messages.
 'use strict';
 
