@@ -85,6 +85,8 @@ static void add_instance(struct buf *out, struct instance *instance)
         member_int(out, "release", process->release->serial);
         fields_write(out, process_fields, process);
         member_json(out, "listeners", listeners);
+        json_auto_t *messages = process->channel ? channel_save(process->channel) : NULL;
+        member_json(out, "messages", messages);
         json_auto_t *stop = stop_save(instance);
         member_json(out, "stop", stop);
     }

@@ -126,7 +126,8 @@ static void restore_process(const struct records *records, struct instance *inst
             process->tree.pid = (pid_t)json_get_int(birth, "pid", 0);
     }
     process->tree.main_alive = instance->life.run.main_alive && process->tree.pid > 0;
-    process_resume(instance, json_object_get(record, "listeners"));
+    process_resume(instance, json_object_get(record, "listeners"),
+                   json_object_get(record, "messages"));
     stop_restore(instance, json_object_get(record, "stop"));
 }
 

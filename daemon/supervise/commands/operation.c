@@ -2,6 +2,7 @@
 
 #include "daemon/supervise/dependencies/prerequisites.h"
 #include "daemon/supervise/reconcile/reconcile.h"
+#include "daemon/supervise/traffic/routing.h"
 #include "src/base/text.h"
 
 #include <stdarg.h>
@@ -269,6 +270,8 @@ static bool has_loose_ends(const struct waiter *waiter)
     bool reloading = waiter->expectation == EXPECT_RELOADED;
     if (!reloading && waiter->expectation != EXPECT_DOWN)
         return false;
+    if (routing_is_closing(waiter->app))
+        return true;
     FOR_EACH_INSTANCE (waiter->app, instance) {
         const struct lifecycle *life = &instance->life;
         bool leaving = life->goal == GOAL_REMOVE || instance->role == ROLE_RETIRING_RELAY;

@@ -190,6 +190,8 @@ static bool create(struct instance *instance, const struct launch *launch, json_
 
 void process_start(struct instance *instance)
 {
+    if (instance_runs_app(instance) && !app_socket_is_ready(instance, instance_release(instance)))
+        return;
     struct error error;
     struct launch launch = {0};
     json_auto_t *environment =
@@ -206,10 +208,12 @@ void process_start(struct instance *instance)
     launch_free(&launch);
 }
 
-void process_resume(struct instance *instance, const json_t *listeners)
+void process_resume(struct instance *instance, const json_t *listeners, const json_t *channel)
 {
     struct error ignored;
     attach(instance, false, &ignored);
+    if (instance->process->channel)
+        channel_restore(instance->process->channel, channel);
     if (instance->process->worker)
         worker_restore(instance->process->worker, listeners);
     if (instance->process->tree.pid > 0)

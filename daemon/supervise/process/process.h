@@ -7,8 +7,8 @@ struct process *process_new(struct release *release);
 
 /* Carries out ACTION_SPAWN, unless it turns out that the app's setup must run first. */
 void process_start(struct instance *instance);
-/* For one that the last daemon started. `listeners` is what worker_save() gave. */
-void process_resume(struct instance *instance, const json_t *listeners);
+/* For one that the last daemon started. It takes what worker_save() and channel_save() gave. */
+void process_resume(struct instance *instance, const json_t *listeners, const json_t *channel);
 void process_end(struct instance *instance);
 
 /* Whether the process can be asked for its event-loop lag. */

@@ -73,7 +73,7 @@ static void review(struct app *app)
     limit_trigger_update(app);
     changes_note_app(app);
     operations_review(app);
-    if (app->instances)
+    if (app->instances || routing_is_closing(app))
         timer_set(&app->timer, wake_at, on_app_timer, app);
     else
         forget_app(app);
