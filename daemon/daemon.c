@@ -35,11 +35,6 @@
 #define ABANDONED_GRACE_MS 3000
 #define ABANDONED_KILL_MS 5000
 
-struct helper {
-    void (*done)(void *data, bool ok);
-    void *data;
-};
-
 static struct daemon_options options;
 static json_t *first_request;
 
@@ -66,31 +61,6 @@ static void on_exit_found(pid_t pid, int status, bool own_child)
     else if (own_child)
         subprocess_note_exit(pid, status);
     journal_commit();
-}
-
-static void on_helper_done(void *data, int status, const char *said)
-{
-    AUTO_FREE struct helper *helper = data;
-    if (*said)
-        daemon_log("%s", said);
-    helper->done(helper->data, status == 0);
-}
-
-static void run_helper(char *const argv[], void (*done)(void *data, bool ok), void *data)
-{
-    struct helper *helper = xmalloc(sizeof *helper);
-    *helper = (struct helper){done, data};
-    struct spawn spawn = {
-        .program = argv[0],
-        .argv = argv,
-        .envp = environ,
-        .fds = {FD_NULL, FD_NULL, SUBPROCESS_CAPTURE},
-        .fd_count = 3,
-        .umask = -1,
-    };
-    struct error error;
-    if (!subprocess_run(&spawn, 0, on_helper_done, helper, &error))
-        on_helper_done(helper, -1, error.text);
 }
 
 static void on_terminate(void)
@@ -182,7 +152,7 @@ int daemon_main(const struct daemon_options *given)
     static const struct supervisor_hooks hooks = {
         journal_commit, journal_announce, store_note_change, subscribers_publish, on_reconciled,
     };
-    static const struct log_hooks log_hooks = {run_helper, process_note_dropped_output};
+    static const struct log_hooks log_hooks = {process_note_dropped_output};
     static struct daemon_config config;
     options = *given;
     bool in_container = options.supervisor == SUPERVISOR_RUNTIME;

@@ -167,7 +167,8 @@ int main(int argc, char **argv)
         detach();
     if (call.options.supervisor == SUPERVISOR_SERVICE)
         service_manager_connect();
-    int code = keeper_run(&call.options, daemon_main, daemon_log);
+    daemon_log_init();
+    int code = keeper_run(&call.options, daemon_main, daemon_log_now);
     home_lock_release();
     return code;
 }

@@ -7,6 +7,7 @@
 #include "daemon/control/methods.h"
 #include "daemon/control/methods/lifetime.h"
 #include "daemon/io/log/daemon_log.h"
+#include "daemon/io/log/log.h"
 #include "daemon/keeper/descriptors.h"
 #include "daemon/proc/subprocess.h"
 #include "daemon/storage/journal/journal.h"
@@ -35,14 +36,13 @@ static void give_up(const char *why)
     free(update.program);
 }
 
-static void hand_over(UNUSED void *data, UNUSED const char *problem)
+static void hand_over(UNUSED void *data)
 {
     if (supervisor.shutting_down) {
         give_up("the daemon began to shut down");
         return;
     }
     int fd = client_fd(update.call->client);
-    daemon_log("updating to %s", update.program);
     paperwork_finish();
     journal_leave_note(json_pack("{s:i,s:I,s:O*,s:i}", "fd", fd, "identity",
                                  (json_int_t)descriptors_identity(fd), "id", update.call->id,
@@ -50,10 +50,16 @@ static void hand_over(UNUSED void *data, UNUSED const char *problem)
     keeper_upgrade(update.program);
 }
 
+static void on_stored(UNUSED void *data, UNUSED const char *problem)
+{
+    daemon_log("updating to %s", update.program);
+    log_prepare_handover(hand_over, NULL);
+}
+
 static void on_trial_done(UNUSED void *data, int status, const char *said)
 {
     if (status == 0 && text_equal(said, UPDATE_TRIAL_PASSED)) {
-        store_sync(hand_over, NULL);
+        store_sync(on_stored, NULL);
         return;
     }
     AUTO_FREE char *how =

@@ -22,8 +22,6 @@ struct log_paths {
 struct log_capture;
 
 struct log_hooks {
-    /* Runs a helper in the background and calls `done` when it ends. */
-    void (*run_helper)(char *const argv[], void (*done)(void *data, bool ok), void *data);
     /* That much of a capture's output could not be written. */
     void (*dropped)(void *owner, size_t size);
 };
