@@ -1,37 +1,30 @@
 #include "daemon/control/server.h"
 
 #include "daemon/control/client.h"
-#include "daemon/io/log/daemon_log.h"
-#include "daemon/io/log/log.h"
+#include "daemon/control/home_repair.h"
 #include "daemon/keeper/descriptors.h"
-#include "daemon/keeper/home_lock.h"
 #include "daemon/loop/loop.h"
-#include "daemon/storage/list/list_file.h"
-#include "daemon/storage/list/store.h"
-#include "src/base/text.h"
 #include "src/os/clock.h"
-#include "src/os/home.h"
+#include "src/os/file.h"
 #include "src/proto/protocol.h"
 
 #include <errno.h>
-#include <grp.h>
-#include <sys/inotify.h>
+#include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define ACCEPTS_PER_TURN 32
 #define ACCEPT_PAUSE_MS 50
-/* Long enough for an `rm -r` to finish. */
-#define REPAIR_DELAY_MS 100
-#define REPAIR_RETRY_MS 5000
-#define NO_GROUP ((gid_t)-1)
+/* The first clients wait this long at most for the group's lookup and the home's disk. */
+#define SET_UP_PATIENCE_MS 250
 
 static struct {
+    int listener; /* FD_CONTROL; during a repair a copy of it, or -1 */
     gid_t group;
-    struct poller *incoming, *home_events;
-    struct timer *pause, *repair;
-} server = {.group = NO_GROUP};
+    bool group_pending;
+    struct poller *incoming;
+    struct timer *pause;
+} server = {.listener = FD_CONTROL, .group = NO_GROUP};
 
 static bool is_in_group(int fd, const struct ucred *peer)
 {
@@ -58,7 +51,7 @@ static void accept_clients(void *data);
 static void on_incoming(UNUSED void *data, UNUSED int events)
 {
     for (int count = 0; count < ACCEPTS_PER_TURN; count++) {
-        int fd = accept4(FD_CONTROL, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+        int fd = accept4(server.listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd < 0 && errno != EAGAIN && errno != ECONNABORTED) {
             poller_cancel(&server.incoming);
             timer_set(&server.pause, clock_steady_ms() + ACCEPT_PAUSE_MS, accept_clients, NULL);
@@ -67,6 +60,8 @@ static void on_incoming(UNUSED void *data, UNUSED int events)
             return;
         if (is_welcome(fd))
             client_welcome(fd);
+        else if (server.group_pending)
+            client_refuse(fd, RPC_BUSY, "the daemon is still looking up its socket_group");
         else
             client_refuse(fd, RPC_DENIED, "this daemon belongs to another user");
     }
@@ -74,74 +69,38 @@ static void on_incoming(UNUSED void *data, UNUSED int events)
 
 static void accept_clients(UNUSED void *data)
 {
-    poller_set(&server.incoming, FD_CONTROL, UV_READABLE, on_incoming, NULL);
+    timer_cancel(&server.pause);
+    if (server.listener >= 0)
+        poller_set(&server.incoming, server.listener, UV_READABLE, on_incoming, NULL);
 }
 
-static void open_to_group(void)
+static void on_ready(gid_t group)
 {
-    AUTO_FREE char *socket_path = home_path(PROTOCOL_SOCKET_NAME);
-    if (server.group == NO_GROUP)
-        return;
-    if (chown(home_folder(), -1, server.group) < 0 || chmod(home_folder(), 0710) < 0 ||
-        chown(socket_path, -1, server.group) < 0 || chmod(socket_path, 0660) < 0)
-        daemon_log("socket_group: cannot open %s to the group: %s", socket_path, strerror(errno));
+    server.group = group;
+    server.group_pending = false;
+    accept_clients(NULL);
 }
 
-static int watch_home(void)
+static void listen_on_copy(void)
 {
-    return inotify_add_watch(FD_HOME_WATCH, home_folder(),
-                             IN_DELETE | IN_MOVED_FROM | IN_MOVE_SELF);
+    poller_cancel(&server.incoming);
+    server.listener = fcntl(FD_CONTROL, F_DUPFD_CLOEXEC, FD_FIRST_FREE);
+    accept_clients(NULL);
 }
 
-/* Without its socket the daemon could not be reached, and a second one would be started. */
-static void repair_home(UNUSED void *data)
+static void listen_on_control(void)
 {
-    struct error error;
     on_incoming(NULL, 0);
     poller_cancel(&server.incoming);
-    bool repaired = home_lock_repair(&error);
+    fd_close(&server.listener);
+    server.listener = FD_CONTROL;
     accept_clients(NULL);
-    if (!repaired) {
-        daemon_log("cannot put the home back: %s", error.text);
-        timer_set(&server.repair, clock_steady_ms() + REPAIR_RETRY_MS, repair_home, NULL);
-        return;
-    }
-    open_to_group();
-    watch_home();
-    log_reopen_all();
-    store_invalidate();
-    daemon_log("put back what had been removed from %s", home_folder());
-}
-
-static void on_home_event(UNUSED void *data, UNUSED int events)
-{
-    _Alignas(struct inotify_event) char bytes[4096];
-    ssize_t size = read(FD_HOME_WATCH, bytes, sizeof bytes);
-    for (const char *at = bytes; at < bytes + size;) {
-        const struct inotify_event *event = (const struct inotify_event *)at;
-        const char *name = event->len > 0 ? event->name : NULL;
-        if (server.repair || event->mask & (IN_MOVE_SELF | IN_Q_OVERFLOW) ||
-            text_equal(name, PROTOCOL_SOCKET_NAME) || text_equal(name, HOME_LOCK_NAME) ||
-            text_equal(name, LIST_FILE_NAME))
-            timer_set(&server.repair, clock_steady_ms() + REPAIR_DELAY_MS, repair_home, NULL);
-        at += sizeof *event + event->len;
-    }
 }
 
 void server_start(const char *group)
 {
-    const struct group *entry = group ? getgrnam(group) : NULL;
-    if (entry)
-        server.group = entry->gr_gid;
-    else if (group)
-        daemon_log("socket_group: there is no group '%s'", group);
-    accept_clients(NULL);
-    if (!home_lock_held())
-        return;
-    open_to_group();
-    /* The last daemon's is kept: closing one waits for the kernel. */
-    if (watch_home() >= 0 ||
-        (descriptors_install(inotify_init1(IN_CLOEXEC | IN_NONBLOCK), FD_HOME_WATCH) &&
-         watch_home() >= 0))
-        poller_set(&server.home_events, FD_HOME_WATCH, UV_READABLE, on_home_event, NULL);
+    static const struct home_repair_hooks hooks = {on_ready, listen_on_copy, listen_on_control};
+    server.group_pending = group != NULL;
+    timer_set(&server.pause, clock_steady_ms() + SET_UP_PATIENCE_MS, accept_clients, NULL);
+    home_repair_start(group, &hooks);
 }

@@ -1,4 +1,4 @@
-/* The control socket: who may connect, and keeping it in place. */
+/* The control socket: accepting clients, and who may connect. */
 #pragma once
 
 /* `group` may use the socket too, unless it is NULL. */
