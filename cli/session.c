@@ -10,7 +10,9 @@ static struct {
     bool failed;
     void (*on_event)(void *context, const json_t *event);
     void *event_context;
-} session;
+    int64_t seq;    /* up to where the events have come; -1 before a subscription */
+    int64_t keeper; /* its pid then: with another, the numbers have begun again */
+} session = {.seq = -1};
 
 const char *session_host(const struct invocation *call)
 {
@@ -28,6 +30,7 @@ static void show_progress(const json_t *progress)
 
 static void on_notification(UNUSED void *context, const char *method, const json_t *params)
 {
+    session.seq = json_get_int(params, "seq", session.seq);
     if (text_equal(method, "progress"))
         show_progress(params);
     else if (text_equal(method, "event") && session.on_event)
@@ -38,6 +41,23 @@ void session_on_event(void (*handler)(void *context, const json_t *event), void 
 {
     session.on_event = handler;
     session.event_context = context;
+}
+
+bool session_subscribe(json_t *params, struct reply *reply, bool *lost)
+{
+    bool resuming = session.seq >= 0;
+    json_put(params, "after", resuming ? json_integer(session.seq) : json_text("now"));
+    /* Events can come with the reply, and are further on than it is. */
+    session.seq = -1;
+    if (!client_call(session.client, "subscribe", params, reply))
+        return false;
+    /* A daemon from before events had numbers answers true, and its successor begins at 1. */
+    if (session.seq < 0)
+        session.seq = json_get_int(reply->result, "seq", 0);
+    int64_t keeper = json_get_int(client_daemon(session.client), "keeper_pid", 0);
+    *lost = resuming && (json_get_bool(reply->result, "lost", true) || keeper != session.keeper);
+    session.keeper = keeper;
+    return true;
 }
 
 void session_warn(const struct client *client)

@@ -12,6 +12,11 @@ struct client *session_client(const struct invocation *call);
 json_t *session_call(const struct invocation *call, const char *method, json_t *params);
 /* Has `handler` called with each event, after a "subscribe". */
 void session_on_event(void (*handler)(void *context, const json_t *event), void *context);
+/*
+ * On the open connection; takes over `params`. A later call goes on from the last event that came,
+ * and says in `lost` whether some are missing all the same.
+ */
+bool session_subscribe(json_t *params, struct reply *reply, bool *lost);
 /* Warns of a version out of step, and of the daemon's standing troubles. */
 void session_warn(const struct client *client);
 void session_close(void);

@@ -36,15 +36,20 @@ static int run_events(struct invocation *call)
 {
     session_on_event(print_event, call);
     json_auto_t *params = session_targets(call, 0);
-    json_auto_t *subscribed = session_call(call, "subscribe", json_incref(params));
-    if (!subscribed)
-        return EXIT_FAILED;
-    output_notice("following events; Ctrl-C ends this");
-    json_put_bool(params, "ignore_missing", true);
     struct client *client = session_client(call);
     AUTO_REPLY struct reply reply = {0};
-    while (relay_events(client) && client_call(client, "subscribe", json_incref(params), &reply))
-        output_notice("the daemon was replaced; events from that moment may be missing");
+    bool lost;
+    if (!client)
+        return EXIT_FAILED;
+    if (!session_subscribe(json_incref(params), &reply, &lost))
+        return output_error("%s", reply.error.text);
+    output_notice("following events; Ctrl-C ends this");
+    json_put_bool(params, "ignore_missing", true);
+    while (relay_events(client) && session_subscribe(json_incref(params), &reply, &lost))
+        if (lost)
+            output_warning("connected to the daemon again, but some events are missing");
+        else
+            output_notice("connected to the daemon again; no event was missed");
     if (reply.code == CLIENT_NO_DAEMON)
         output_notice("the daemon has ended");
     else if (reply.code != 0)

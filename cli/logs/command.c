@@ -121,7 +121,8 @@ static void add_started(struct logs *logs)
 static bool subscribe(struct logs *logs, struct reply *reply)
 {
     struct client *client = session_client(logs->call);
-    bool done = client_call(client, "subscribe", lenient(session_targets(logs->call, 0)), reply);
+    bool lost; /* the list that follows makes up for it */
+    bool done = session_subscribe(lenient(session_targets(logs->call, 0)), reply, &lost);
     json_decref(logs->greeting);
     logs->greeting = json_incref((json_t *)client_daemon(client));
     return done;

@@ -118,10 +118,11 @@ void call_reply(struct call *call, json_t *result)
     end_with(call, &line, true);
 }
 
-void call_reply_and_stay(struct call *call)
+void call_reply_and_stay(struct call *call, json_t *result)
 {
     AUTO_BUF struct buf line = {0};
-    rpc_write_result(&line, call->id, json_true());
+    rpc_write_result(&line, call->id, result);
+    json_decref(result);
     deliver(call, &line);
 }
 
@@ -143,14 +144,19 @@ void call_fail(struct call *call, int code, const char *format, ...)
     call_fail_with(call, code, message, NULL);
 }
 
-void call_notify(const struct call *call, const char *method, const json_t *params)
+void call_notify_text(const struct call *call, const char *method, const char *params)
 {
     AUTO_BUF struct buf line = {0};
-    buf_printf(&line, "{\"jsonrpc\":\"2.0\",\"method\":\"%s\",\"params\":", method);
-    json_write(&line, params);
-    buf_add_char(&line, '}');
+    buf_printf(&line, "{\"jsonrpc\":\"2.0\",\"method\":\"%s\",\"params\":%s}", method, params);
     if (call->client)
         client_send(call->client, &line);
+}
+
+void call_notify(const struct call *call, const char *method, const json_t *params)
+{
+    AUTO_BUF struct buf text = {0};
+    json_write(&text, params);
+    call_notify_text(call, method, text.data);
 }
 
 void calls_abandon(const struct client *client)

@@ -38,7 +38,8 @@ void call_reply_text(struct call *call, const struct buf *result);
 void call_finish_result(struct call *call, struct buf *line);
 void call_fail(struct call *call, int code, const char *format, ...) PRINTF_LIKE(3, 4);
 void call_fail_with(struct call *call, int code, const char *message, const struct buf *data);
-/* Replies true, but keeps the call for notifications until call_end() frees it. */
-void call_reply_and_stay(struct call *call);
+/* Like call_reply(), but it keeps the call for notifications until call_end() frees it. */
+void call_reply_and_stay(struct call *call, json_t *result);
 void call_end(struct call *call);
 void call_notify(const struct call *call, const char *method, const json_t *params);
+void call_notify_text(const struct call *call, const char *method, const char *params);

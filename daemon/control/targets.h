@@ -2,7 +2,11 @@
 #pragma once
 
 #include "daemon/control/call.h"
+#include "daemon/control/target_list.h"
 #include "daemon/supervise/model/model.h"
+
+/* False means that the call has been failed. Free the list in either case. */
+bool targets_read(struct call *call, struct target_list *list);
 
 /*
  * An array of [name, ids], one an app, with no ids for the whole app. Names and ids, not
@@ -19,6 +23,3 @@ struct app *selected_listed_app(const json_t *selected);
 const struct intlist *selected_ids(const json_t *selected, struct intlist *ids);
 /* Adds the ids of all that are selected, and sorts. */
 void selection_add_ids(const json_t *selection, struct intlist *ids);
-
-/* Whether an event's app or instance is among the call's targets, which may name future apps. */
-bool targets_include(const json_t *params, const char *app_name, int id);

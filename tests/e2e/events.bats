@@ -75,9 +75,70 @@ quit_with() {
 @test "the history is on disk when a command returns, and follows a new name" {
     start_apps <<<'{"name": "a", "script": "app.sh"}'
     pm stop a
-    grep -q 'stopped by pm stop' "$PM_HOME"/events/a.*
+    wait_until grep -q 'stopped by pm stop' "$PM_HOME/events/a.v1.jsonl"
     pm restart a --name b
     history_has b 'stopped by pm stop'
     start_apps <<<'{"name": "a", "script": "app.sh"}'
     not history_has a 'stopped by pm stop'
+}
+
+@test "an exit tells its status, and whether pm asked for it" {
+    start_apps <<<'{"name": "a", "script": "app.sh"}'
+    pid=$(instance_field a pid)
+    quit_with 7
+    wait_until replaced a "$pid"
+    pm stop a
+    rpc describe '{"targets":["a"]}' | jq '.result[0].events' >events
+    assert_equal "$(jq -c '.[] | select(.event == "exit") | [.exit_code, .exit_signal, .requested, .restarts, .reason]' events | paste -s)" \
+        '[7,null,false,0,"exited with code 7"]'$'\t''[null,"SIGINT",true,1,"stopped by pm stop"]'
+    jq -e 'map(select(.event == "online") | .ready_after >= 100) == [true, true]' events
+}
+
+@test "pm events misses nothing that happens while it is cut off by an update and a crash" {
+    start_apps <<<'[{"name": "a", "script": "app.sh", "namespace": "n"}, {"name": "b", "script": "sleep 600"}]'
+    background pm events n --json >seen 2>notices
+    follower=$!
+    wait_until test -s notices
+    kill -STOP "$follower"
+    pm update
+    pm restart a b
+    crash_daemon
+    pm delete a
+    kill -CONT "$follower"
+    wait_until grep -q '"delete"' seen
+    assert_equal "$(jq -r '"\(.name) \(.event)"' seen | paste -sd,)" \
+        'a stop,a exit,a start,a online,a stop,a exit,a delete'
+    jq -se 'map(.seq) | . == unique' seen
+    assert_contains "$(<notices)" 'no event was missed'
+}
+
+@test "subscribe replays from a number, and says when it cannot" {
+    start_apps <<<'{"name": "a", "script": "app.sh"}'
+    crash_daemon
+    pm stop a
+    # first_lines COUNT PARAMS
+    first_lines() {
+        local file
+        file=$(mktemp -p .)
+        background rpc subscribe "$2" >"$file"
+        wait_until has_at_least "$file" "$1"
+        head -n "$1" "$file" | jq -c '.result // [.params.seq, .params.event]' | paste -sd' ' >lines
+    }
+    first_lines 1 '{}'
+    assert_equal "$(<lines)" true
+    first_lines 1 '{"after":"now"}'
+    assert_equal "$(<lines)" '{"seq":4,"lost":false}'
+    first_lines 4 '{"after":1}'
+    assert_equal "$(<lines)" '{"seq":1,"lost":false} [2,"online"] [3,"stop"] [4,"exit"]'
+    first_lines 2 '{"after":5}'
+    assert_equal "$(<lines)" '{"seq":0,"lost":true} [1,"start"]'
+}
+
+@test "a subscriber follows apps that come later, and keeps its place while others are busy" {
+    start_apps <<<'{"name": "busy", "script": "sleep 600", "instances": 60}'
+    background rpc subscribe '{"targets":["later"],"ignore_missing":true,"after":0}' >seen
+    wait_until grep -q '"position","params":{"seq":100}' seen
+    start_apps <<<'{"name": "a", "script": "app.sh", "namespace": "later"}'
+    wait_until grep -q '"online"' seen
+    assert_equal "$(jq -r '.params.name // empty' seen | sort -u)" a
 }

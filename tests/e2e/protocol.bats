@@ -54,6 +54,22 @@ peak_kib() {
     assert_equal "$(instance_field a pid)" "$pid"
 }
 
+@test "a word is a name before a script, a script before a namespace, and an id last" {
+    cp "$(command -v sleep)" nap
+    jq -n '[["a", "b", "nap"], ["b", "nap", "sleep"], ["c", "0", "sleep"], ["d", "0", "./nap"]] |
+        map({name: .[0], namespace: .[1], script: .[2], args: "1000", autostart: false})' >apps.json
+    pm start apps.json
+    selected() {
+        rpc list "{\"targets\":$1,\"cwd\":\"$PWD\"}" | jq -r '.error.code // (.result | map(.name) | add)'
+    }
+    assert_equal "$(selected '["b"]')" b
+    assert_equal "$(selected '["nap", "./nap"]')" ad
+    assert_equal "$(selected '["0"]')" cd
+    assert_equal "$(selected '[0, "1", "/^d/"]')" abd
+    assert_equal "$(selected '[""]')" -32001
+    assert_equal "$(selected "$(jq -nc '[range(101) | "/a|\(.)/"]')")" -32602
+}
+
 @test "each kind of wrong request has its code" {
     assert_equal "$(code_for 'nonsense')" -32700
     assert_equal "$(code_for "$(printf '[%.0s' {1..5000})")" -32700

@@ -1,8 +1,10 @@
 /* What happened to an app, and why: for subscribers, the daemon's log and `describe`. */
 #pragma once
 
+#include "daemon/supervise/events/event_buffer.h"
 #include "daemon/supervise/model/model.h"
 
+/* Their names and fields are in a table in events.c, and in pm-protocol(7). */
 enum event_kind {
     EVENT_START,
     EVENT_ONLINE,
@@ -14,20 +16,28 @@ enum event_kind {
     EVENT_RELOAD,
     EVENT_RELOADED,
     EVENT_RELOAD_FAILED,
-    EVENT_DELETE,
+    EVENT_RENAME,
+    EVENT_DELETE, /* it also removes the app's history */
     EVENT_WARNING,
+    EVENT_KIND_COUNT,
 };
 
 /* `instance` is NULL for the app as a whole. */
 void event_emit(struct app *app, const struct instance *instance, enum event_kind kind,
                 const char *format, ...) PRINTF_LIKE(4, 5);
+/* The same with more members, a few KiB at most. Takes over `fields`. */
+void event_emit_with(struct app *app, const struct instance *instance, enum event_kind kind,
+                     json_t *fields, const char *format, ...) PRINTF_LIKE(5, 6);
 
-/* Gives `done` the stored ones, oldest first, perhaps before it returns. It only lends them. */
+/* For an event that is being emitted. It points into the app, and into `script`, which it fills. */
+struct event_source event_source_of(const json_t *event, struct buf *script);
+
+/* The stored ones: see history_read(). */
 void events_read(struct app *app, void (*done)(void *data, json_t *events), void *data);
 /* Call it before the app takes that name. */
 void events_rename(struct app *app, const char *name);
 void events_forget(struct app *app);
 
-/* For the journal; NULL for nothing. */
+/* For the journal. */
 json_t *events_save(void);
 void events_restore(const json_t *saved);
