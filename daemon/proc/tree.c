@@ -147,6 +147,13 @@ void tree_add_pids(const struct tree *tree, struct intlist *pids)
     free(members.items);
 }
 
+struct process_stat *tree_processes(const struct tree *tree, size_t *count)
+{
+    struct members members = find_members(tree);
+    *count = members.count;
+    return members.items;
+}
+
 struct tree_usage tree_usage(const struct tree *tree)
 {
     struct tree_usage usage = {0};

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "daemon/proc/mark.h"
-#include "src/base/intlist.h"
+#include "daemon/proc/procfs.h"
 
 struct tree {
     uint64_t mark;
@@ -24,6 +24,8 @@ struct tree_usage {
 void tree_forget_orphans(void);
 
 void tree_add_pids(const struct tree *tree, struct intlist *pids);
+/* Its live processes. Allocated. */
+struct process_stat *tree_processes(const struct tree *tree, size_t *count);
 struct tree_usage tree_usage(const struct tree *tree);
 bool tree_is_gone(const struct tree *tree);
 /* Whether the pid is still that of the main process, and not recycled. */

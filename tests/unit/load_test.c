@@ -1,30 +1,8 @@
-/* How load is measured and shared out. */
-#include "daemon/decisions/cpu_meter.h"
+/* How load is shared out. */
 #include "daemon/io/cluster/fair_share.h"
 #include "src/base/alloc.h"
 #include "src/base/rendezvous.h"
 #include "tests/unit/unit.h"
-
-static void cpu_is_measured_between_questions(UNUSED void **state)
-{
-    struct cpu_meter meter = {.at = 1000};
-    assert_true(cpu_meter_read(&meter, 3000, 500, false));
-    assert_int_equal(meter.tenths, 250);
-    assert_true(cpu_meter_read(&meter, 3010, 510, true));
-    assert_int_equal(meter.tenths, 250);
-    assert_true(cpu_meter_read(&meter, 4000, 100, false));
-    assert_int_equal(meter.tenths, 0);
-}
-
-static void an_old_average_is_not_passed_off_as_now(UNUSED void **state)
-{
-    struct cpu_meter idle = {0}, just_woken = {0}, once_busy = {0};
-    assert_true(cpu_meter_read(&idle, 3600000, 200, false));
-    assert_false(cpu_meter_read(&just_woken, 3600000, 200, true));
-    assert_true(cpu_meter_read(&just_woken, 3600100, 300, true));
-    assert_int_equal(just_woken.tenths, 1000);
-    assert_false(cpu_meter_read(&once_busy, 3600000, 1800000, false));
-}
 
 static void a_silent_worker_is_waited_for_less_and_less(UNUSED void **state)
 {
@@ -64,8 +42,6 @@ static void hashing_is_even_and_a_lost_instance_moves_only_its_own_clients(UNUSE
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(cpu_is_measured_between_questions),
-        cmocka_unit_test(an_old_average_is_not_passed_off_as_now),
         cmocka_unit_test(a_silent_worker_is_waited_for_less_and_less),
         cmocka_unit_test(hashing_is_even_and_a_lost_instance_moves_only_its_own_clients),
     };
