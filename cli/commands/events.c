@@ -32,6 +32,11 @@ static bool relay_events(struct client *client)
     return true;
 }
 
+static int64_t daemon_pid(const struct client *client)
+{
+    return json_get_int(client_daemon(client), "pid", 0);
+}
+
 static int run_events(struct invocation *call)
 {
     session_on_event(print_event, call);
@@ -45,11 +50,16 @@ static int run_events(struct invocation *call)
         return output_error("%s", reply.error.text);
     output_notice("following events; Ctrl-C ends this");
     json_put_bool(params, "ignore_missing", true);
-    while (relay_events(client) && session_subscribe(json_incref(params), &reply, &lost))
+    int64_t pid = daemon_pid(client);
+    while (relay_events(client) && session_subscribe(json_incref(params), &reply, &lost)) {
+        const char *what =
+            daemon_pid(client) == pid ? "the connection was cut" : "the daemon was replaced";
+        pid = daemon_pid(client);
         if (lost)
-            output_warning("connected to the daemon again, but some events are missing");
+            output_warning("%s, and some events are missing", what);
         else
-            output_notice("connected to the daemon again; no event was missed");
+            output_notice("%s; no event was missed", what);
+    }
     if (reply.code == CLIENT_NO_DAEMON)
         output_notice("the daemon has ended");
     else if (reply.code != 0)
