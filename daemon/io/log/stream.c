@@ -241,7 +241,7 @@ static void pace(struct log_stream *stream)
             burst->pause_ms /= 2;
     } else if (now - burst->copied_ms > burst->pause_ms + 2) {
         burst->pause_ms = 0;
-    } else if (burst->fullest < log_pipe_capacity(&stream->pipe) / 4) {
+    } else if (burst->fullest < log_pipe_capacity(&stream->pipe) / 8 * 3) {
         burst->pause_ms += burst->pause_ms < PAUSE_MAX_MS;
     }
     burst->copied_ms = now;
