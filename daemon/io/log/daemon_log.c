@@ -82,7 +82,7 @@ static void add_escaped(struct buf *line, const char *text)
     buf_add_str(line, *text ? "...\n" : "\n");
 }
 
-static struct buf format_line(const char *format, va_list args)
+PRINTF_LIKE(1, 0) static struct buf format_line(const char *format, va_list args)
 {
     AUTO_FREE char *text = xvasprintf(format, args);
     struct buf line = {0};

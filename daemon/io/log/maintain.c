@@ -138,17 +138,17 @@ static void create_missing(void *data)
 
 static void add_sink(void *data, struct log_sink *sink)
 {
+    /* The daemon's own stdout has no name under which it could have been moved. */
+    if (log_device_stdio_number(log_sink_path(sink)) >= 0)
+        return;
     struct reopening *reopening = data;
     AUTO_FREE char *parent = path_parent(log_sink_path(sink));
-    struct folder *folder = reopening->folders ? reopening->folders->prev : NULL;
+    struct folder *folder = reopening->folders;
     if (!folder || !text_equal(folder->path, parent)) {
         folder = xmalloc(sizeof *folder);
         *folder = (struct folder){reopening, xstrdup(parent), .pending = 1};
-        DL_APPEND(reopening->folders, folder);
+        DL_PREPEND(reopening->folders, folder);
     }
-    /* A terminal or pipe of the daemon's own cannot have been moved. */
-    if (log_device_stdio_number(log_sink_path(sink)) >= 0)
-        return;
     if (log_sink_is_device(sink) || log_sink_is_busy(sink))
         reopen(folder, sink);
     else

@@ -16,6 +16,7 @@
 
 #define LOOP_SHARE_US 1000
 #define PAUSE_MAX_MS 8
+#define FLOOD_MS 20
 #define HOLD_MS 50
 #define HOLD_WHOLE_LINE_MS 2000
 #define QUIET_MS 1000
@@ -27,13 +28,14 @@ struct log_burst {
     struct log_stream *stream;
     struct log_burst *prev, *next;
     struct log_sync_hold *flush_hold;
-    int64_t copied_ms;  /* when the pipe was last emptied */
-    int64_t release_ms; /* when the unfinished line in the pipe is due; 0 if there is none */
-    size_t held;        /* how long that line is */
-    size_t fullest;     /* the most that the pipe has held since it was last emptied */
-    size_t queued;      /* so much at the start of the pipe is being written */
-    size_t to_flush;    /* so much after that is due, but the backlog is full */
-    size_t backlog;     /* the size of the batches that are being written */
+    int64_t copied_ms;      /* when the pipe was last emptied */
+    int64_t release_ms;     /* when the unfinished line in the pipe is due; 0 if there is none */
+    int64_t flood_until_ms; /* even the shortest pause let the pipe fill, so it gets none */
+    size_t held;            /* how long that line is */
+    size_t fullest;         /* the most that the pipe has held since it was last emptied */
+    size_t queued;          /* so much at the start of the pipe is being written */
+    size_t to_flush;        /* so much after that is due, but the backlog is full */
+    size_t backlog;         /* the size of the batches that are being written */
     unsigned pause_ms;
     bool has_more; /* the last batch did not reach the end of the pipe */
 };
@@ -236,12 +238,16 @@ static void pace(struct log_stream *stream)
 {
     struct log_burst *burst = stream->burst;
     int64_t now = clock_steady_ms();
-    if (burst->fullest >= log_pipe_capacity(&stream->pipe) / 2) {
-        if (!log_pipe_grow(&stream->pipe))
+    size_t capacity = log_pipe_capacity(&stream->pipe);
+    if (burst->fullest >= capacity / 2) {
+        if (!log_pipe_grow(&stream->pipe)) {
+            if (burst->pause_ms == 1 && burst->fullest >= capacity / 8 * 7)
+                burst->flood_until_ms = now + FLOOD_MS;
             burst->pause_ms /= 2;
-    } else if (now - burst->copied_ms > burst->pause_ms + 2) {
+        }
+    } else if (now - burst->copied_ms > burst->pause_ms + 2 || now < burst->flood_until_ms) {
         burst->pause_ms = 0;
-    } else if (burst->fullest < log_pipe_capacity(&stream->pipe) / 8 * 3) {
+    } else if (burst->fullest < capacity / 8 * 3) {
         burst->pause_ms += burst->pause_ms < PAUSE_MAX_MS;
     }
     burst->copied_ms = now;
