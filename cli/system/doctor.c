@@ -24,7 +24,7 @@ static const struct {
     {"versions", check_versions, true}, {"home", check_home, false},
     {"disk", check_disk, false},        {"descriptors", check_descriptors, true},
     {"inotify", check_inotify, false},  {"boot", check_boot, false},
-    {"apps", check_apps, true},
+    {"apps", check_apps, true},         {"children", check_children, true},
 };
 
 PRINTF_LIKE(3, 0)

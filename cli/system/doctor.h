@@ -28,5 +28,6 @@ void check_inotify(struct checkup *checkup);
 
 void check_versions(struct checkup *checkup);
 void check_descriptors(struct checkup *checkup);
+void check_children(struct checkup *checkup);
 void check_boot(struct checkup *checkup);
 void check_apps(struct checkup *checkup);

@@ -8,6 +8,7 @@
 
 #include <pwd.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -48,6 +49,27 @@ void check_descriptors(struct checkup *checkup)
             "%zu of the %zu instances that the daemon's limit allows", count, most);
     if (tight)
         cure(checkup, "raise `ulimit -Hn`, or LimitNOFILE in the unit, and start the daemon anew");
+}
+
+/* The daemon marks each app's processes with a huge soft value of one of these limits. */
+void check_children(struct checkup *checkup)
+{
+    static const int resources[] = {RLIMIT_LOCKS, RLIMIT_RSS, RLIMIT_RTTIME};
+    pid_t daemon = (pid_t)json_get_int(checkup->daemon, "pid", 0);
+    for (size_t i = 0; i < COUNT_OF(resources); i++) {
+        struct rlimit limit;
+        if (prlimit(daemon, resources[i], NULL, &limit) < 0)
+            return;
+        if (limit.rlim_max >= INT64_MAX) {
+            finding(checkup, VERDICT_OK, "a stop finds those that have left their session");
+            return;
+        }
+    }
+    finding(checkup, VERDICT_WARNING,
+            "the daemon's limits leave no room to mark processes, so without a delegated cgroup a "
+            "child that leaves its session outlives a stop");
+    cure(checkup,
+         "make `ulimit -Hx`, or LimitLOCKS in the unit, unlimited, and start the daemon anew");
 }
 
 /* The innermost service in the daemon's cgroup path. Allocated, or NULL. */

@@ -1,7 +1,7 @@
 /*
  * Every process that pm starts carries a mark, and its descendants inherit it through fork, exec,
- * setsid and a cleared environment. The mark is the soft RLIMIT_LOCKS, which Linux has not enforced
- * since 2.4 and which anyone may read.
+ * setsid and a cleared environment. The mark is the soft value of a resource limit that has no
+ * effect and that anyone may read: RLIMIT_LOCKS, or another if its hard limit is too low.
  */
 #pragma once
 
@@ -21,7 +21,9 @@ enum mark_kind {
 uint64_t mark_make(uint32_t token, enum mark_kind kind, uint32_t serial);
 bool mark_matches(uint64_t mark, uint32_t token, enum mark_kind kind);
 
-/* Marks the calling process; 0 takes the mark off. */
+/* The limit that carries the marks of this process's children, or -1 if none can. */
+int mark_resource(void);
+/* Marks the calling process; 0 takes the mark off. It writes to no memory but its stack. */
 void mark_self(uint64_t mark);
 /* 0 when there is none. */
 uint64_t mark_of(pid_t pid);

@@ -1,6 +1,8 @@
 #include "daemon/proc/ports.h"
 
+#include "daemon/proc/orphans.h"
 #include "daemon/proc/procfs.h"
+#include "src/os/clock.h"
 #include "src/os/file.h"
 
 #include <arpa/inet.h>
@@ -18,6 +20,10 @@
 /* Unconnected UDP sockets from here up are clients, such as resolvers, on Linux's default range. */
 #define FIRST_EPHEMERAL_PORT 32768
 
+/* With many sockets, one answer of the kernel serves for about ten times what it took. */
+#define FEW_SOCKETS 200
+#define REUSE_US_PER_SOCKET 10
+
 struct listening {
     int inode;
     int protocol; /* 0 for a Unix socket */
@@ -28,7 +34,8 @@ struct listening {
 };
 
 static struct listening *sockets;
-static unsigned epoch = 1;
+static unsigned epoch = 1; /* grows with each new socket */
+static int64_t epoch_began_at, refreshed_at;
 
 char *ports_label(int family, const void *address, int port, bool udp)
 {
@@ -125,6 +132,10 @@ static void dump(int netlink, int family, int protocol)
 
 void ports_refresh(void)
 {
+    int64_t known = HASH_COUNT(sockets);
+    if (known > FEW_SOCKETS && clock_steady_us() - refreshed_at < known * REUSE_US_PER_SOCKET)
+        return;
+    unsigned earlier_epoch = epoch;
     AUTO_CLOSE int netlink = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
     if (netlink < 0)
         return;
@@ -133,6 +144,9 @@ void ports_refresh(void)
     dump(netlink, AF_INET, IPPROTO_UDP);
     dump(netlink, AF_INET6, IPPROTO_UDP);
     dump(netlink, AF_UNIX, 0);
+    refreshed_at = clock_steady_us();
+    if (epoch != earlier_epoch)
+        epoch_began_at = refreshed_at;
 
     struct listening *socket, *next;
     HASH_ITER (hh, sockets, socket, next) {
@@ -155,9 +169,11 @@ void ports_scan(struct ports *ports, const struct tree *tree)
 {
     if (ports->scanned_epoch == epoch)
         return;
-    ports->scanned_epoch = epoch;
     AUTO_INTLIST struct intlist pids = {0}, open_sockets = {0};
     tree_add_pids(tree, &pids);
+    /* Otherwise the newest socket may be that of an orphan that is not known yet. */
+    if (orphans_scanned_at(tree) >= epoch_began_at)
+        ports->scanned_epoch = epoch;
     for (size_t i = 0; i < pids.count; i++)
         procfs_add_sockets(pids.items[i], &open_sockets);
     intlist_sort(&open_sockets);

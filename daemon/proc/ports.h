@@ -10,7 +10,7 @@ struct ports {
     struct intlist inodes;
 };
 
-/* Asks the kernel which sockets listen now. Once serves many calls of ports_scan(). */
+/* Asks the kernel which sockets listen, unless there are many and it has just answered. */
 void ports_refresh(void);
 /* For a tree that has just been started, and so has none of the sockets known so far. */
 void ports_begin(struct ports *ports);

@@ -19,8 +19,10 @@ enum {
     STAT_FIRST_TIME = 14,
     STAT_LAST_TIME = 17,
     STAT_THREADS = 20,
+    STAT_START = 22,
     STAT_RESIDENT = 24,
     STAT_IGNORED = 33,
+    STAT_CAUGHT = 34,
     STAT_EXIT_STATUS = 52,
 };
 
@@ -37,6 +39,8 @@ bool procfs_stat(pid_t pid, struct process_stat *stat)
     if (!at || text + size - at < 4)
         return false;
     text[size] = '\0';
+    const char *name = strchr(text, '(') + 1;
+    *at = '\0';
     char state = at[2];
     at += 3;
     uint64_t fields[STAT_EXIT_STATUS + 1], ticks = 0;
@@ -51,12 +55,49 @@ bool procfs_stat(pid_t pid, struct process_stat *stat)
         .session = (pid_t)fields[STAT_SESSION],
         .state = state,
         .threads = (int)fields[STAT_THREADS],
+        .start_ticks = (int64_t)fields[STAT_START],
         .cpu_ms = (int64_t)ticks * 1000 / sysconf(_SC_CLK_TCK),
         .resident_bytes = (int64_t)fields[STAT_RESIDENT] * getpagesize(),
         .ignored_signals = fields[STAT_IGNORED],
+        .caught_signals = fields[STAT_CAUGHT],
         .exit_status = (int)fields[STAT_EXIT_STATUS],
     };
+    memcpy(stat->name, name, strnlen(name, sizeof stat->name - 1));
     return true;
+}
+
+bool procfs_is_dead(const struct process_stat *stat)
+{
+    /* A process whose first thread has ended looks like a zombie too. */
+    return (stat->state == 'Z' || stat->state == 'X') && stat->threads <= 1;
+}
+
+bool procfs_has_signal(uint64_t signals, int signal)
+{
+    return signal >= 1 && signal <= 64 && signals >> (signal - 1) & 1;
+}
+
+void procfs_add_arguments(pid_t pid, struct strlist *words)
+{
+    char text[2048];
+    snprintf(text, sizeof text, "/proc/%d/cmdline", pid);
+    AUTO_CLOSE int fd = open(text, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof text - 1);
+    if (size <= 0)
+        return;
+    text[size] = '\0';
+    for (const char *word = text; word < text + size && *word; word += strlen(word) + 1)
+        strlist_add(words, word);
+}
+
+uint64_t procfs_pipe(pid_t pid, int fd)
+{
+    static const char prefix[] = "pipe:[";
+    char path[64], target[32] = "";
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, fd);
+    return readlink(path, target, sizeof target - 1) > 0 && text_starts_with(target, prefix)
+               ? strtoull(target + strlen(prefix), NULL, 10)
+               : 0;
 }
 
 void procfs_read_pids(const char *path, struct intlist *pids)

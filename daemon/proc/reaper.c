@@ -3,10 +3,12 @@
 #include "daemon/decisions/lifecycle.h"
 #include "daemon/keeper/descriptors.h"
 #include "daemon/keeper/keeper.h"
+#include "daemon/proc/orphans.h"
 #include "daemon/proc/procfs.h"
-#include "daemon/proc/tree.h"
+#include "src/os/clock.h"
 #include "src/os/file.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -23,12 +25,14 @@ struct pidfd_exit_info {
 #define PIDFD_ASK_INFO _IOWR(0xFF, 11, struct pidfd_exit_info)
 #define PIDFD_HAS_EXIT (1U << 3)
 
-#define EXITS_PER_TURN 16
+#define EXITS_PER_TURN 256
+#define FOLLOW_POLL_MS 500
 
-struct stranger {
+struct followed {
     pid_t pid;
     int pidfd;
     struct poller *poller;
+    struct timer *timer; /* while there is no pidfd to be had */
 };
 
 static exit_fn *on_exit_found;
@@ -37,7 +41,7 @@ static bool collecting;
 
 static void report(pid_t pid, int status, bool own_child)
 {
-    tree_forget_orphans();
+    orphans_invalidate(pid);
     on_exit_found(pid, status, own_child);
 }
 
@@ -73,9 +77,11 @@ static void collect_from_keeper(UNUSED void *data, UNUSED int events)
     ssize_t size = recv(FD_EXITS_RECEIVE, reports, sizeof reports, MSG_PEEK | MSG_DONTWAIT);
     if (size <= 0)
         return;
-    for (size_t i = 0; i < size / sizeof *reports; i++)
-        report(reports[i].pid, reports[i].status, false);
-    recv(FD_EXITS_RECEIVE, reports, size, MSG_DONTWAIT);
+    int64_t until = clock_steady_us() + LOOP_SLICE_US;
+    size_t done = 0;
+    for (; done < size / sizeof *reports && (done == 0 || clock_steady_us() < until); done++)
+        report(reports[done].pid, reports[done].status, false);
+    recv(FD_EXITS_RECEIVE, reports, done * sizeof *reports, MSG_DONTWAIT);
 }
 
 void reaper_init(exit_fn *exited)
@@ -92,31 +98,54 @@ void reaper_collect(void)
 }
 
 /* /proc has the status until its parent reaps it, and on Linux 6.15 the pidfd has it afterwards. */
-static int status_of(const struct stranger *stranger)
+static int status_of(const struct followed *followed)
 {
     struct process_stat stat;
     struct pidfd_exit_info info = {.mask = PIDFD_HAS_EXIT};
-    if (procfs_stat(stranger->pid, &stat) && stat.state == 'Z')
+    if (procfs_stat(followed->pid, &stat) && stat.state == 'Z')
         return stat.exit_status;
-    bool known = ioctl(stranger->pidfd, PIDFD_ASK_INFO, &info) == 0 && info.mask & PIDFD_HAS_EXIT;
+    bool known = ioctl(followed->pidfd, PIDFD_ASK_INFO, &info) == 0 && info.mask & PIDFD_HAS_EXIT;
     return known ? info.exit_code : EXIT_UNKNOWN;
 }
 
-static void on_stranger_exit(void *data, UNUSED int events)
+static void on_followed_exit(void *data, UNUSED int events)
 {
-    AUTO_FREE struct stranger *stranger = data;
-    poller_cancel(&stranger->poller);
-    report(stranger->pid, status_of(stranger), false);
-    fd_close(&stranger->pidfd);
+    AUTO_FREE struct followed *followed = data;
+    poller_cancel(&followed->poller);
+    int status = status_of(followed);
+    /* It may have passed to the keeper since. */
+    if (status == EXIT_UNKNOWN)
+        reaper_collect();
+    report(followed->pid, status, false);
+    fd_close(&followed->pidfd);
+}
+
+bool reaper_has_exited(pid_t pid, int *status)
+{
+    struct process_stat stat;
+    bool readable = procfs_stat(pid, &stat);
+    *status = readable ? stat.exit_status : EXIT_UNKNOWN;
+    return readable ? procfs_is_dead(&stat) : kill(pid, 0) < 0 && errno == ESRCH;
+}
+
+static void follow(void *data)
+{
+    struct followed *followed = data;
+    int status;
+    followed->pidfd = (int)syscall(SYS_pidfd_open, followed->pid, 0);
+    if (followed->pidfd >= 0 && descriptors_scarce(followed->pidfd))
+        fd_close(&followed->pidfd);
+    if (followed->pidfd >= 0)
+        poller_set(&followed->poller, followed->pidfd, UV_READABLE, on_followed_exit, followed);
+    else if (reaper_has_exited(followed->pid, &status))
+        on_followed_exit(followed, 0);
+    else
+        timer_set(&followed->timer, clock_steady_ms() + FOLLOW_POLL_MS, follow, followed);
 }
 
 void reaper_follow_non_child(pid_t pid)
 {
-    struct stranger *stranger = xcalloc(1, sizeof *stranger);
-    stranger->pid = pid;
-    stranger->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-    if (stranger->pidfd >= 0)
-        poller_set(&stranger->poller, stranger->pidfd, UV_READABLE, on_stranger_exit, stranger);
-    else
-        on_stranger_exit(stranger, 0);
+    struct followed *followed = xcalloc(1, sizeof *followed);
+    followed->pid = pid;
+    follow(followed);
 }

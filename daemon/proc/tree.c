@@ -1,123 +1,62 @@
 #include "daemon/proc/tree.h"
 
 #include "daemon/keeper/keeper.h"
+#include "daemon/loop/loop.h"
 #include "daemon/proc/cgroup.h"
-#include "daemon/proc/procfs.h"
+#include "daemon/proc/orphans.h"
 #include "src/base/alloc.h"
+#include "src/os/clock.h"
 #include "src/os/file.h"
 
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <utlist.h>
 
-#define CENSUS_TRIES 8
-
-struct candidate {
-    pid_t pid;
-    pid_t session;
-    uint64_t mark;
-};
-
-struct census {
-    bool taken;
-    struct candidate *candidates;
-    size_t count;
-};
+#define PRESENCE_TRIES 3
+#define KILL_AGAIN_MS 10
 
 struct members {
     struct process_stat *items;
     size_t count;
 };
 
-static struct census orphans, everyone;
+/* A tree that was killed when its latest orphans could not be looked up. */
+struct pending_kill {
+    struct tree tree;
+    struct pending_kill *next;
+};
+
+static struct pending_kill *pending_kills;
+static struct timer *kill_timer;
 
 void tree_forget_orphans(void)
 {
-    orphans.taken = everyone.taken = false;
 }
 
-static void identify(struct census *census, const struct intlist *pids)
+/* Every process of the tree is one of these, or descends from one. */
+static void add_origins(const struct tree *tree, struct intlist *pids)
 {
-    census->taken = true;
-    census->count = pids->count;
-    census->candidates = xreallocarray(census->candidates, pids->count, sizeof(struct candidate));
-    for (size_t i = 0; i < pids->count; i++) {
-        pid_t pid = pids->items[i];
-        census->candidates[i] = (struct candidate){pid, getsid(pid), mark_of(pid)};
-    }
-}
-
-static struct intlist keeper_children(void)
-{
-    struct intlist pids = {0};
-    procfs_add_children(&(struct process_stat){.pid = keeper_pid(), .threads = 1}, &pids);
-    return pids;
-}
-
-/* An orphan can fork and exit while we look, so look until the list holds still. */
-static void count_orphans(void)
-{
-    for (int tries = 0; tries < CENSUS_TRIES; tries++) {
-        AUTO_INTLIST struct intlist before = keeper_children();
-        identify(&orphans, &before);
-        if (before.count <= 1)
-            return;
-        AUTO_INTLIST struct intlist after = keeper_children();
-        if (before.count == after.count &&
-            memcmp(before.items, after.items, before.count * sizeof *before.items) == 0)
-            return;
-    }
-}
-
-static void count_everyone(void)
-{
-    AUTO_INTLIST struct intlist pids = {0};
-    procfs_list_numbers("/proc", &pids);
-    identify(&everyone, &pids);
-}
-
-static bool has_strayed(const struct tree *tree)
-{
-    return tree->keeper != keeper_pid();
-}
-
-static void add_roots(const struct tree *tree, struct intlist *pids)
-{
-    struct census *census = has_strayed(tree) ? &everyone : &orphans;
-    if (!census->taken)
-        (has_strayed(tree) ? count_everyone : count_orphans)();
-    for (size_t i = 0; i < census->count; i++) {
-        const struct candidate *other = &census->candidates[i];
-        bool same_session = other->session == tree->pid && !other->mark && !has_strayed(tree);
-        if (other->mark == tree->mark || same_session)
-            intlist_add(pids, other->pid);
-    }
+    orphans_add(tree, pids);
     cgroup_add_members(tree->mark, pids);
     if (tree_main_is_there(tree))
         intlist_add(pids, tree->pid);
 }
 
-/* A process whose first thread has ended looks like a zombie too. */
-static bool is_dead(const struct process_stat *stat)
-{
-    return (stat->state == 'Z' || stat->state == 'X') && stat->threads <= 1;
-}
-
 static struct members find_members(const struct tree *tree)
 {
-    AUTO_INTLIST struct intlist roots = {0}, pids = {0};
-    add_roots(tree, &roots);
-    intlist_sort(&roots);
-    for (size_t i = 0; i < roots.count; i++)
-        intlist_add(&pids, roots.items[i]);
+    AUTO_INTLIST struct intlist origins = {0}, pids = {0};
+    add_origins(tree, &origins);
+    intlist_sort(&origins);
+    for (size_t i = 0; i < origins.count; i++)
+        intlist_add(&pids, origins.items[i]);
 
     struct members members = {0};
     for (size_t i = 0, capacity = 0; i < pids.count; i++) {
         struct process_stat stat;
-        bool seen = i >= roots.count && intlist_contains(&roots, pids.items[i]);
-        if (seen || !procfs_stat(pids.items[i], &stat) || is_dead(&stat))
+        bool seen = i >= origins.count && intlist_contains(&origins, pids.items[i]);
+        if (seen || !procfs_stat(pids.items[i], &stat) || procfs_is_dead(&stat))
             continue;
         if (members.count == capacity) {
             capacity = capacity * 2 + 1;
@@ -167,18 +106,57 @@ struct tree_usage tree_usage(const struct tree *tree)
     return usage;
 }
 
-bool tree_is_gone(const struct tree *tree)
+void tree_add_roots(const struct tree *tree, struct intlist *pids)
 {
-    /* A dead orphan counts until the keeper reaps it: it may have left a child that we missed. */
-    AUTO_INTLIST struct intlist pids = {0};
-    (has_strayed(tree) ? tree_add_pids : add_roots)(tree, &pids);
-    return pids.count == 0;
+    struct members members = find_members(tree);
+    AUTO_INTLIST struct intlist all = {0};
+    for (size_t i = 0; i < members.count; i++)
+        intlist_add(&all, members.items[i].pid);
+    intlist_sort(&all);
+    for (size_t i = 0; i < members.count; i++)
+        if (!intlist_contains(&all, members.items[i].parent))
+            intlist_add(pids, members.items[i].pid);
+    free(members.items);
 }
 
-void tree_signal(const struct tree *tree, int signal)
+enum tree_presence tree_presence(const struct tree *tree)
 {
-    if (signal == SIGKILL)
-        cgroup_kill(tree->mark);
+    for (int tries = 0; tries < PRESENCE_TRIES; tries++) {
+        if (!orphans_update(tree))
+            return TREE_UNKNOWN;
+        AUTO_INTLIST struct intlist pids = {0};
+        add_origins(tree, &pids);
+        if (pids.count == 0)
+            return TREE_GONE;
+        for (size_t i = 0; i < pids.count; i++) {
+            struct process_stat stat;
+            if (procfs_stat(pids.items[i], &stat) ? !procfs_is_dead(&stat)
+                                                  : getsid(pids.items[i]) >= 0)
+                return TREE_ALIVE;
+            /* It may have left a child. */
+            orphans_invalidate(pids.items[i]);
+        }
+    }
+    /* It forks and exits faster than we look. */
+    return TREE_ALIVE;
+}
+
+static void help_signal_along(const struct process_stat *process, int signal)
+{
+    if (procfs_has_signal(process->ignored_signals, signal))
+        kill(process->pid, SIGTERM);
+    if (process->state == 'T')
+        kill(process->pid, SIGCONT);
+}
+
+void tree_signal_process(const struct process_stat *process, int signal)
+{
+    kill(process->pid, signal);
+    help_signal_along(process, signal);
+}
+
+static void signal_members(const struct tree *tree, int signal)
+{
     struct members members = find_members(tree);
     bool group_signalled = false;
     for (size_t i = 0; i < members.count; i++) {
@@ -188,12 +166,43 @@ void tree_signal(const struct tree *tree, int signal)
             kill(member->pid, signal);
         else if (!group_signalled)
             group_signalled = kill(-tree->pid, signal) == 0;
-        if (signal <= 64 && member->ignored_signals >> (signal - 1) & 1)
-            kill(member->pid, SIGTERM);
-        if (member->state == 'T')
-            kill(member->pid, SIGCONT);
+        help_signal_along(member, signal);
     }
     free(members.items);
+}
+
+static void kill_pending(UNUSED void *data)
+{
+    while (pending_kills && orphans_update(&pending_kills->tree)) {
+        AUTO_FREE struct pending_kill *first = pending_kills;
+        pending_kills = first->next;
+        signal_members(&first->tree, SIGKILL);
+    }
+    if (pending_kills)
+        timer_set(&kill_timer, clock_steady_ms() + KILL_AGAIN_MS, kill_pending, NULL);
+}
+
+static void kill_tree(const struct tree *tree)
+{
+    cgroup_kill(tree->mark);
+    orphans_invalidate(tree->pid);
+    bool complete = orphans_update(tree);
+    signal_members(tree, SIGKILL);
+    if (complete)
+        return;
+    struct pending_kill *pending = xmalloc(sizeof *pending);
+    pending->tree = *tree;
+    LL_PREPEND(pending_kills, pending);
+    if (!kill_timer)
+        timer_set(&kill_timer, clock_steady_ms() + KILL_AGAIN_MS, kill_pending, NULL);
+}
+
+void tree_signal(const struct tree *tree, int signal)
+{
+    if (signal == SIGKILL)
+        kill_tree(tree);
+    else
+        signal_members(tree, signal);
 }
 
 bool tree_signal_main(const struct tree *tree, int signal)
@@ -203,17 +212,18 @@ bool tree_signal_main(const struct tree *tree, int signal)
 
 size_t tree_signal_marked(uint32_t token, enum mark_kind kind, int signal)
 {
-    count_everyone();
+    AUTO_INTLIST struct intlist pids = {0};
+    procfs_list_numbers("/proc", &pids);
     size_t found = 0;
-    for (size_t i = 0; i < everyone.count; i++) {
-        const struct candidate *other = &everyone.candidates[i];
-        if (!mark_matches(other->mark, token, kind))
+    for (size_t i = 0; i < pids.count; i++) {
+        pid_t pid = pids.items[i];
+        uint64_t mark = mark_of(pid);
+        if (!mark_matches(mark, token, kind))
             continue;
         /* The pidfd pins the process, so the mark read after it is that process's own. */
-        AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, other->pid, 0);
+        AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
         struct process_stat stat;
-        if (pidfd >= 0 && mark_of(other->pid) == other->mark && procfs_stat(other->pid, &stat) &&
-            !is_dead(&stat))
+        if (pidfd >= 0 && mark_of(pid) == mark && procfs_stat(pid, &stat) && !procfs_is_dead(&stat))
             found += syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0) == 0;
     }
     return found;

@@ -1,6 +1,6 @@
 /*
  * A run's whole process tree: what descends from its main process, what is in its cgroup, and the
- * orphans that carry its mark or session. Orphans are the keeper's children.
+ * orphans that carry its mark or session.
  */
 #pragma once
 
@@ -20,19 +20,31 @@ struct tree_usage {
     bool running; /* on a CPU, or waiting for one, at this moment */
 };
 
-/* The orphans are looked up once for many trees. Call this when that look may be out of date. */
+enum tree_presence {
+    TREE_GONE,
+    TREE_ALIVE,
+    TREE_UNKNOWN, /* ask again in a moment */
+};
+
+/* Does nothing: the index of orphans keeps itself fresh. */
 void tree_forget_orphans(void);
 
+/* Adds its living processes. */
 void tree_add_pids(const struct tree *tree, struct intlist *pids);
 /* Its live processes. Allocated. */
 struct process_stat *tree_processes(const struct tree *tree, size_t *count);
 struct tree_usage tree_usage(const struct tree *tree);
-bool tree_is_gone(const struct tree *tree);
+/* Adds the living processes that have no parent in it. */
+void tree_add_roots(const struct tree *tree, struct intlist *pids);
+/* For a tree whose main process has ended. Zombies do not count. */
+enum tree_presence tree_presence(const struct tree *tree);
 /* Whether the pid is still that of the main process, and not recycled. */
 bool tree_main_is_there(const struct tree *tree);
 
 /* Processes that ignore `signal` get SIGTERM too, and stopped ones SIGCONT. */
 void tree_signal(const struct tree *tree, int signal);
+/* The same, for one process. */
+void tree_signal_process(const struct process_stat *process, int signal);
 bool tree_signal_main(const struct tree *tree, int signal);
 
 /* Signals every process on the machine that has such a mark, and returns how many there are. */

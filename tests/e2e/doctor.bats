@@ -69,3 +69,12 @@ EOF
     run -0 unshare --map-root-user sh -e limited.sh
     assert_contains "$(finding inotify)" "warning: 1 of 1 watches"
 }
+
+@test "limits that leave no room for a mark are a warning" {
+    prlimit --locks=1000 --rss=1000000000 pmd --detach
+    run -0 pm doctor --json
+    assert_contains "$(finding children)" "ok: "
+    prlimit --pid "$(daemon_pid)" --rttime=1000000
+    run -0 pm doctor --json
+    assert_contains "$(finding children)" "warning: "
+}

@@ -30,7 +30,6 @@ static void begin_round(void *data);
 
 static bool poll_some(UNUSED void *data)
 {
-    tree_forget_orphans();
     while (watched.next < watched.keys.count) {
         int key = watched.keys.items[watched.next++];
         struct instance *instance = instance_by_key(key);

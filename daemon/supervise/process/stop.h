@@ -1,4 +1,7 @@
-/* Carries out the drain, the stop signal and SIGKILL, and finds out when a process tree is gone. */
+/*
+ * Carries out the drain, the stop signal and SIGKILL, and finds out when a process tree is gone.
+ * The server gets the signal first, and the rest of its tree when the server has exited.
+ */
 #pragma once
 
 #include "daemon/supervise/model/model.h"
