@@ -79,6 +79,19 @@ static void start_clause(struct buf *out)
     buf_add_str(out, out->length > 0 ? "; " : "");
 }
 
+static void add_memory_restarts(struct buf *out, const json_t *instance)
+{
+    int64_t count = json_get_int(instance, "memory_restarts", 0);
+    int64_t next = json_get_int(instance, "next_memory_restart", -1);
+    if (count == 0 && next < 0)
+        return;
+    start_clause(out);
+    buf_printf(out, "max_memory_restart: %s restart%s", format_int(count).text,
+               count == 1 ? "" : "s");
+    if (next >= 0)
+        buf_printf(out, ", next in %s", format_duration(next).text);
+}
+
 /* The next try comes first, since a long reason may be cut. */
 static enum colour show_note(struct buf *out, const json_t *value, const json_t *instance)
 {
@@ -93,6 +106,7 @@ static enum colour show_note(struct buf *out, const json_t *value, const json_t 
         start_clause(out);
         add_value(out, value);
     }
+    add_memory_restarts(out, instance);
     if (dropped > 0) {
         start_clause(out);
         buf_printf(out, "%s of logs dropped", format_size(dropped).text);

@@ -5,10 +5,10 @@
 #include "daemon/proc/credentials.h"
 #include "daemon/proc/exit_status.h"
 #include "daemon/supervise/monitor/health.h"
-#include "daemon/supervise/monitor/sampler.h"
 #include "daemon/supervise/process/pid_file.h"
 #include "daemon/supervise/process/process.h"
 #include "daemon/supervise/traffic/app_socket.h"
+#include "daemon/supervise/triggers/memory_limit.h"
 #include "src/base/json_member.h"
 #include "src/os/clock.h"
 
@@ -60,10 +60,10 @@ static void write_process(struct buf *out, const struct instance *instance, cons
         member_int(out, "uptime", clock_steady_ms() - run->started_at);
     }
     if (view->usage) {
-        write_tenths(out, "cpu", process->sample->cpu.tenths);
-        member_int(out, "memory", view->memory);
+        write_tenths(out, "cpu", view->figures.cpu_tenths);
+        member_int(out, "memory", view->figures.memory);
         if (view->detail)
-            member_int(out, "cpu_time", view->cpu_ms);
+            member_int(out, "cpu_time", view->figures.cpu_ms);
     }
     write_ports(out, instance);
     if (view->usage && process_has_event_loop(process))
@@ -84,6 +84,15 @@ static void write_why_not_online(struct buf *out, const struct instance *instanc
         member_int(out, "next_try", MAX(life->deadline - clock_steady_ms(), 0));
     else if (lifecycle_is_at_rest(life) && instance->enabled && app->cron_due > 0)
         member_int(out, "next_try", MAX(app->cron_due * 1000 - clock_wall_ms(), 0));
+}
+
+static void write_memory_restarts(struct buf *out, const struct instance *instance)
+{
+    struct memory_limit_status status = memory_limit_status(instance);
+    if (status.restarts > 0)
+        member_int(out, "memory_restarts", status.restarts);
+    if (status.next_restart_at > 0)
+        member_int(out, "next_memory_restart", MAX(status.next_restart_at - clock_steady_ms(), 0));
 }
 
 static void write_settings(struct buf *out, const struct release *release)
@@ -152,6 +161,7 @@ void instance_view_write(struct buf *out, const struct instance *instance, const
     if (process)
         write_process(out, instance, view);
     write_why_not_online(out, instance);
+    write_memory_restarts(out, instance);
     if (instance->dropped_log_bytes > 0)
         member_int(out, "dropped_log_bytes", instance->dropped_log_bytes);
     if (instance->app->watch_trigger)

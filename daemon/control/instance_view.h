@@ -1,18 +1,17 @@
 /* An instance as the protocol shows it. Written straight to text: a list can have thousands. */
 #pragma once
 
-#include "daemon/supervise/model/model.h"
+#include "daemon/supervise/monitor/sampler.h"
 
-/* A probe that has waited this long means a blocked event loop. */
+/* A ping that has waited this long means a blocked event loop. */
 #define BLOCKED_AFTER_MS 100
 
 struct view {
     bool usage;
     bool detail;
-    int64_t memory; /* with `usage`, like the next */
-    int64_t cpu_ms;
-    const json_t *env;    /* or NULL */
-    const json_t *events; /* of the whole app, or NULL */
+    struct usage_figures figures; /* with `usage` */
+    const json_t *env;            /* or NULL */
+    const json_t *events;         /* of the whole app, or NULL */
 };
 
 void instance_view_write(struct buf *out, const struct instance *instance, const struct view *view);

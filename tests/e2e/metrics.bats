@@ -45,3 +45,12 @@ JSON
     pm ping
     scrape_has 'pm_up 1'
 }
+
+@test "CPU is that of now straight after a takeover" {
+    pm start 'until test -e rest; do :; done; touch resting; exec sleep 600' --name worker --no-wait
+    wait_until field_is worker 'uptime > 2500 and .cpu > 0' true
+    touch rest
+    wait_until test -e resting
+    pm update
+    field_is worker 'cpu <= 10' true
+}

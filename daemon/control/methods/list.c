@@ -10,17 +10,15 @@
 #include "src/base/text.h"
 #include "src/os/clock.h"
 
+#include <sys/param.h>
+
 /* The history is on a disk that may hang. After this long, the rest is shown without it. */
 #define EVENTS_PATIENCE_MS 2000
+/* Counting pages can block too. After this long, memory is shown as estimated. */
+#define COUNT_PATIENCE_MS 250
 
 struct events_request {
     struct listing *listing; /* NULL once that has stopped waiting */
-};
-
-struct row {
-    int64_t memory;
-    int64_t cpu_ms;
-    bool measure_again;
 };
 
 struct listing {
@@ -31,11 +29,11 @@ struct listing {
     bool env_changes;
     json_t *last_env;
     struct intlist ids;
-    struct row *rows;
     size_t next;
     int64_t measure_again_at; /* 0 if no row needs it */
-    struct intlist probed;
-    int64_t probed_at_us;
+    struct intlist counting;  /* ids whose pages are being counted */
+    struct intlist pinged;
+    int64_t pinged_at_us;
     struct timer *timer;
     struct buf out;
     size_t written;
@@ -44,14 +42,21 @@ struct listing {
     struct events_request *events_request;
 };
 
-static void measure(struct listing *listing, struct row *row, struct process *process)
+static void measure(struct listing *listing, struct instance *instance)
 {
-    struct tree_usage usage = tree_usage(&process->tree);
-    int64_t now = clock_steady_ms();
-    *row = (struct row){usage.resident_bytes, usage.cpu_ms,
-                        !cpu_meter_read(&process->sample->cpu, now, usage.cpu_ms, usage.running)};
-    if (row->measure_again)
-        listing->measure_again_at = now + CPU_METER_WINDOW_MS;
+    struct usage_figures figures = sampler_take(instance, 0);
+    listing->measure_again_at = MAX(listing->measure_again_at, figures.cpu_retry_at);
+    if (figures.counting_since > 0)
+        intlist_add(&listing->counting, instance->id);
+    ports_scan(&instance->process->ports, &instance->process->tree);
+}
+
+/* The process may be a new one, or its CPU have needed a second sample. */
+static struct usage_figures figures_to_show(struct instance *instance)
+{
+    struct usage_figures figures;
+    bool usable = sampler_figures(instance, &figures) && figures.cpu_retry_at == 0;
+    return usable ? figures : sampler_take(instance, SAMPLER_NO_COUNT);
 }
 
 /* A thousand instances have nearly the same environment, so a client can ask only for changes. */
@@ -108,14 +113,12 @@ static void request_events(struct listing *listing, struct app *app)
     events_read(app, on_events, listing->events_request);
 }
 
-static void write_row(struct listing *listing, struct row *row, const struct instance *instance)
+static void write_row(struct listing *listing, struct instance *instance)
 {
-    if (row->measure_again && instance->process)
-        measure(listing, row, instance->process);
+    if (listing->view.usage && instance->process)
+        listing->view.figures = figures_to_show(instance);
     json_auto_t *env = listing->with_env ? environment_to_show(listing, instance) : NULL;
     listing->view.env = env;
-    listing->view.memory = row->memory;
-    listing->view.cpu_ms = row->cpu_ms;
     if (listing->written++ > 0)
         buf_add_char(&listing->out, ',');
     instance_view_write(&listing->out, instance, &listing->view);
@@ -125,14 +128,14 @@ static bool write_rows(void *data)
 {
     struct listing *listing = data;
     while (listing->next < listing->ids.count) {
-        const struct instance *instance = instance_by_id(listing->ids.items[listing->next]);
+        struct instance *instance = instance_by_id(listing->ids.items[listing->next]);
         if (instance && listing->with_events &&
             !text_equal(listing->events_of, instance->app->name)) {
             request_events(listing, instance->app);
             return true;
         }
         if (instance)
-            write_row(listing, &listing->rows[listing->next], instance);
+            write_row(listing, instance);
         listing->next++;
         if (loop_slice_is_over())
             return false;
@@ -141,11 +144,11 @@ static bool write_rows(void *data)
     call_finish_result(listing->call, &listing->out);
     buf_free(&listing->out);
     intlist_free(&listing->ids);
-    intlist_free(&listing->probed);
+    intlist_free(&listing->counting);
+    intlist_free(&listing->pinged);
     json_decref(listing->events);
     free(listing->events_of);
     json_decref(listing->last_env);
-    free(listing->rows);
     free(listing);
     return true;
 }
@@ -153,16 +156,28 @@ static bool write_rows(void *data)
 /* Whether an event loop is neither known to be free nor known to be blocked. */
 static bool awaits_answer(const struct listing *listing)
 {
-    for (size_t i = 0; i < listing->probed.count; i++) {
-        const struct instance *instance = instance_by_id(listing->probed.items[i]);
+    for (size_t i = 0; i < listing->pinged.count; i++) {
+        const struct instance *instance = instance_by_id(listing->pinged.items[i]);
         if (!instance || !process_has_event_loop(instance->process))
             continue;
         struct channel *channel = instance->process->channel;
         channel_catch_up(channel);
-        /* A younger probe is the balancer's, and means that ours was answered. */
-        int64_t ours = clock_steady_us() - listing->probed_at_us;
+        /* A younger ping is the balancer's, and means that ours was answered. */
+        int64_t ours = clock_steady_us() - listing->pinged_at_us;
         int64_t waited = channel_unanswered_us(channel);
         if (waited >= ours && waited < (int64_t)BLOCKED_AFTER_MS * 1000)
+            return true;
+    }
+    return false;
+}
+
+static bool awaits_count(struct listing *listing, int64_t now)
+{
+    struct intlist *ids = &listing->counting;
+    for (struct usage_figures figures; ids->count > 0; ids->count--) {
+        const struct instance *instance = instance_by_id(ids->items[ids->count - 1]);
+        if (instance && sampler_figures(instance, &figures) && figures.counting_since > 0 &&
+            now < figures.counting_since + COUNT_PATIENCE_MS)
             return true;
     }
     return false;
@@ -174,11 +189,10 @@ static void write_when_known(void *data)
     int64_t now = clock_steady_ms();
     if (now < listing->measure_again_at) {
         timer_set(&listing->timer, listing->measure_again_at, write_when_known, listing);
-    } else if (awaits_answer(listing)) {
+    } else if (awaits_count(listing, now) || awaits_answer(listing)) {
         timer_set(&listing->timer, now + 1, write_when_known, listing);
     } else {
         listing->next = 0;
-        tree_forget_orphans();
         loop_run_sliced(write_rows, listing);
     }
 }
@@ -187,12 +201,9 @@ static bool measure_rows(void *data)
 {
     struct listing *listing = data;
     while (listing->next < listing->ids.count) {
-        size_t at = listing->next++;
-        const struct instance *instance = instance_by_id(listing->ids.items[at]);
-        if (!instance || !instance->process)
-            continue;
-        measure(listing, &listing->rows[at], instance->process);
-        ports_scan(&instance->process->ports, &instance->process->tree);
+        struct instance *instance = instance_by_id(listing->ids.items[listing->next++]);
+        if (instance && instance->process)
+            measure(listing, instance);
         if (loop_slice_is_over())
             return false;
     }
@@ -201,7 +212,7 @@ static bool measure_rows(void *data)
 }
 
 /* Returns whether any of them has a process. */
-static bool probe_event_loops(struct listing *listing)
+static bool ping_event_loops(struct listing *listing)
 {
     bool any = false;
     for (size_t i = 0; i < listing->ids.count; i++) {
@@ -212,10 +223,10 @@ static bool probe_event_loops(struct listing *listing)
         /* One that is still booting has no event loop to speak of. */
         if (process_has_event_loop(instance->process) && instance->life.phase != PHASE_STARTING) {
             channel_ping(instance->process->channel);
-            intlist_add(&listing->probed, instance->id);
+            intlist_add(&listing->pinged, instance->id);
         }
     }
-    listing->probed_at_us = clock_steady_us();
+    listing->pinged_at_us = clock_steady_us();
     return any;
 }
 
@@ -236,12 +247,9 @@ static void list(struct call *call, bool describing)
     rpc_begin_result(&listing->out, call->id);
     buf_add_char(&listing->out, '[');
     selection_add_ids(selection, &listing->ids);
-    listing->rows = xcalloc(listing->ids.count, sizeof *listing->rows);
-    bool measuring = listing->view.usage && probe_event_loops(listing);
-    if (measuring) {
+    bool measuring = listing->view.usage && ping_event_loops(listing);
+    if (measuring)
         ports_refresh();
-        tree_forget_orphans();
-    }
     loop_run_sliced(measuring ? measure_rows : write_rows, listing);
 }
 

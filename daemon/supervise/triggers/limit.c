@@ -1,100 +1,128 @@
 #include "daemon/supervise/triggers/limit.h"
 
-#include "daemon/decisions/backoff.h"
+#include "daemon/decisions/stall_limit.h"
 #include "daemon/io/channel.h"
-#include "daemon/io/log/log.h"
-#include "daemon/io/watch/watch.h"
-#include "daemon/supervise/commands/commands.h"
-#include "daemon/supervise/dependencies/prerequisites.h"
-#include "daemon/supervise/events/events.h"
 #include "daemon/supervise/process/process.h"
 #include "daemon/supervise/reconcile/transition.h"
-#include "daemon/supervise/reload/reload.h"
-#include "src/base/text.h"
-#include "src/config/cron.h"
+#include "daemon/supervise/triggers/memory_limit.h"
 #include "src/os/clock.h"
-#include "src/os/home.h"
-#include "src/os/path.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 
-#define LIMITS_INTERVAL_MS 1000
-/* After a reload for memory, in case it failed and the old instance is still there. */
-#define MEMORY_RETRY_MS 30000
+#define MEMORY_INTERVAL_MS 1000
+/* Early enough that an app which is too big from the start fails to start. */
+#define FIRST_MEMORY_CHECK_MS 250
 
-struct limit_trigger {
-    struct release *armed_for;
-    struct timer *limits_timer;
-    int memory_key; /* the instance that was last reloaded for its memory, and when */
-    int64_t memory_at;
+/* Of instance keys, since an instance may be gone by its turn. */
+struct queue {
+    struct intlist keys;
+    size_t head;
+    void (*check)(struct instance *instance);
 };
 
-static void check_memory(struct instance *instance, int64_t limit, int64_t now)
+static void check_stall(struct instance *instance)
 {
-    struct app *app = instance->app;
-    struct limit_trigger *trigger = app->limit_trigger;
-    int64_t used = tree_usage(&instance->process->tree).resident_bytes;
-    if (used <= limit || app->reload_target ||
-        (trigger->memory_key == instance->key && now < trigger->memory_at + MEMORY_RETRY_MS))
+    int64_t limit = instance->app->release->config.max_loop_stall;
+    if (limit <= 0 || instance->life.phase != PHASE_ONLINE ||
+        !process_has_event_loop(instance->process))
         return;
-    AUTO_FREE char *why =
-        xasprintf("max_memory_restart: it uses %" PRId64 " MiB, and the limit is %" PRId64 " MiB",
-                  used >> 20, limit >> 20);
-    if (instance->life.phase == PHASE_STARTING) {
-        /* Too big from the start: a fault, so that it backs off. */
-        instance_command(instance, INPUT_UNHEALTHY, why);
-    } else if (reload_obstacle(app, app->release)) {
-        instance_command(instance, INPUT_RESTART, why);
-    } else {
-        trigger->memory_key = instance->key;
-        trigger->memory_at = now;
-        reload_begin(app, app->release, instance, 0, 0, why);
-    }
-}
-
-static void check_stall(struct instance *instance, int64_t limit)
-{
     struct channel *channel = instance->process->channel;
     /* The answer may have come while the daemon itself was held up. */
     channel_catch_up(channel);
-    int64_t blocked_ms = channel_unanswered_us(channel) / 1000;
-    if (blocked_ms < limit) {
+    int64_t unanswered_us = channel_unanswered_us(channel);
+    enum stall_verdict verdict = stall_limit_decide(unanswered_us, limit);
+    if (verdict == STALL_PING) {
         channel_ping(channel);
-        return;
+    } else if (verdict == STALL_REPLACE) {
+        AUTO_FREE char *why =
+            xasprintf("max_loop_stall: its event loop has been blocked for %" PRId64 " ms",
+                      unanswered_us / 1000);
+        instance_command(instance, INPUT_HUNG, why);
     }
-    AUTO_FREE char *why =
-        xasprintf("max_loop_stall: its event loop has been blocked for %" PRId64 " ms", blocked_ms);
-    instance_command(instance, INPUT_HUNG, why);
 }
 
-static void check_limits(void *data)
+static struct limit_trigger *triggers;
+static struct queue stall_checks = {.check = check_stall};
+static struct queue memory_checks = {.check = memory_limit_check};
+static struct timer *timer;
+static int64_t timer_due;
+
+static bool run_checks(void *data)
 {
-    struct app *app = data;
-    const struct app_config *config = &app->limit_trigger->armed_for->config;
-    int64_t now = clock_steady_ms(), interval = LIMITS_INTERVAL_MS;
-    tree_forget_orphans();
+    struct queue *queue = data;
+    while (queue->head < queue->keys.count) {
+        struct instance *instance = instance_by_key(queue->keys.items[queue->head++]);
+        if (instance && instance_is_listed(instance))
+            queue->check(instance);
+        if (loop_slice_is_over())
+            return false;
+    }
+    intlist_free(&queue->keys);
+    queue->head = 0;
+    return true;
+}
+
+static void enqueue(struct queue *queue, const struct app *app)
+{
     FOR_EACH_INSTANCE (app, instance) {
-        if (!instance_is_listed(instance))
-            continue;
-        if (config->max_loop_stall > 0 && instance->life.phase == PHASE_ONLINE &&
-            process_has_event_loop(instance->process))
-            check_stall(instance, config->max_loop_stall);
-        if (config->max_memory_restart > 0 && lifecycle_is_running(&instance->life))
-            check_memory(instance, config->max_memory_restart, now);
+        if (queue->keys.count == 0)
+            loop_run_sliced(run_checks, queue);
+        intlist_add(&queue->keys, instance->key);
     }
-    if (config->max_loop_stall > 0)
-        interval = MIN(interval, MAX(config->max_loop_stall / 4, 25));
-    timer_set(&app->limit_trigger->limits_timer, now + interval, check_limits, app);
 }
 
-static void disarm(struct app *app)
+static void on_timer(void *data);
+
+static void wake_for(const struct limit_trigger *trigger)
 {
-    struct limit_trigger *trigger = app->limit_trigger;
-    timer_cancel(&trigger->limits_timer);
-    release_drop(trigger->armed_for);
-    free(trigger);
+    int64_t due = timer_sooner(timer_due, timer_sooner(trigger->memory_due, trigger->stall_due));
+    if (due != timer_due)
+        timer_set(&timer, due, on_timer, NULL);
+    timer_due = due;
+}
+
+static void on_timer(UNUSED void *data)
+{
+    int64_t now = clock_steady_ms();
+    /* While a round is under way, the next one is skipped, so that checks cannot pile up. */
+    bool memory_is_free = memory_checks.keys.count == 0;
+    bool stall_is_free = stall_checks.keys.count == 0;
+    timer_due = 0;
+    struct limit_trigger *trigger;
+    DL_FOREACH (triggers, trigger) {
+        const struct app *app = trigger->app;
+        if (trigger->memory_due > 0 && trigger->memory_due <= now) {
+            trigger->memory_due = roundup(now + 1, MEMORY_INTERVAL_MS);
+            if (memory_is_free)
+                enqueue(&memory_checks, app);
+        }
+        if (trigger->stall_due > 0 && trigger->stall_due <= now) {
+            trigger->stall_due = stall_limit_next_check(now, app->release->config.max_loop_stall);
+            if (stall_is_free)
+                enqueue(&stall_checks, app);
+        }
+        wake_for(trigger);
+    }
+}
+
+static void add_trigger(struct app *app)
+{
+    app->limit_trigger = xcalloc(1, sizeof *app->limit_trigger);
+    app->limit_trigger->app = app;
+    DL_APPEND(triggers, app->limit_trigger);
+}
+
+static void remove_trigger(struct app *app)
+{
+    memory_limit_prune(app, 0);
+    DL_DELETE(triggers, app->limit_trigger);
+    free(app->limit_trigger);
     app->limit_trigger = NULL;
+    if (!triggers) {
+        timer_cancel(&timer);
+        timer_due = 0;
+    }
 }
 
 void limit_trigger_update(struct app *app)
@@ -102,21 +130,35 @@ void limit_trigger_update(struct app *app)
     const struct app_config *config = &app->release->config;
     bool wanted = (config->max_memory_restart > 0 || config->max_loop_stall > 0) &&
                   !supervisor.shutting_down && app_is_enabled(app);
-    if (app->limit_trigger && (!wanted || app->limit_trigger->armed_for != app->release))
-        disarm(app);
-    if (app->limit_trigger || !wanted)
+    if (!wanted) {
+        if (app->limit_trigger)
+            remove_trigger(app);
         return;
-    struct limit_trigger *trigger = app->limit_trigger = xcalloc(1, sizeof *trigger);
-    trigger->armed_for = release_hold(app->release);
-    timer_set(&trigger->limits_timer, clock_steady_ms() + LIMITS_INTERVAL_MS / 4, check_limits,
-              app);
+    }
+    if (!app->limit_trigger)
+        add_trigger(app);
+    struct limit_trigger *trigger = app->limit_trigger;
+    int64_t now = clock_steady_ms();
+    if (config->max_memory_restart <= 0)
+        trigger->memory_due = 0;
+    else if (trigger->memory_due == 0)
+        trigger->memory_due = roundup(now + FIRST_MEMORY_CHECK_MS, FIRST_MEMORY_CHECK_MS);
+    int64_t stall_due = stall_limit_next_check(now, config->max_loop_stall);
+    trigger->stall_due =
+        config->max_loop_stall > 0 ? timer_sooner(trigger->stall_due, stall_due) : 0;
+    memory_limit_prune(app, config->max_memory_restart);
+    wake_for(trigger);
 }
 
-json_t *limit_trigger_save(UNUSED const struct app *app)
+json_t *limit_trigger_save(const struct app *app)
 {
-    return NULL;
+    return app->limit_trigger ? memory_limit_save(app) : NULL;
 }
 
-void limit_trigger_restore(UNUSED struct app *app, UNUSED const json_t *saved)
+void limit_trigger_restore(struct app *app, const json_t *saved)
 {
+    if (!saved)
+        return;
+    add_trigger(app);
+    memory_limit_restore(app, saved);
 }
