@@ -5,7 +5,8 @@ bats_load_library history.bash
 
 setup() {
     pm_setup
-    echo "until [ -e quit ]; do sleep 0.05; done; code=\$(cat quit); rm quit; exit \$code" >app.sh
+    # Without the trap, bash ignores a SIGINT that its current child has not died of.
+    echo "trap 'exit 130' INT; until [ -e quit ]; do sleep 0.05; done; code=\$(cat quit); rm quit; exit \$code" >app.sh
 }
 
 quit_with() {
@@ -83,7 +84,8 @@ quit_with() {
 }
 
 @test "an exit tells its status, and whether pm asked for it" {
-    start_apps <<<'{"name": "a", "script": "app.sh"}'
+    echo '[ -e ran ] && exec sleep 600; touch ran; . ./app.sh' >once.sh
+    start_apps <<<'{"name": "a", "script": "once.sh"}'
     pid=$(instance_field a pid)
     quit_with 7
     wait_until replaced a "$pid"
@@ -95,7 +97,7 @@ quit_with() {
 }
 
 @test "pm events misses nothing that happens while it is cut off by an update and a crash" {
-    start_apps <<<'[{"name": "a", "script": "app.sh", "namespace": "n"}, {"name": "b", "script": "sleep 600"}]'
+    start_apps <<<'[{"name": "a", "script": "sleep 600", "namespace": "n"}, {"name": "b", "script": "sleep 600"}]'
     background pm events n --json >seen 2>notices
     follower=$!
     wait_until test -s notices
@@ -113,7 +115,7 @@ quit_with() {
 }
 
 @test "subscribe replays from a number, and says when it cannot" {
-    start_apps <<<'{"name": "a", "script": "app.sh"}'
+    start_apps <<<'{"name": "a", "script": "sleep 600"}'
     crash_daemon
     pm stop a
     # first_lines COUNT PARAMS
@@ -138,7 +140,7 @@ quit_with() {
     start_apps <<<'{"name": "busy", "script": "sleep 600", "instances": 60}'
     background rpc subscribe '{"targets":["later"],"ignore_missing":true,"after":0}' >seen
     wait_until grep -q '"position","params":{"seq":100}' seen
-    start_apps <<<'{"name": "a", "script": "app.sh", "namespace": "later"}'
+    start_apps <<<'{"name": "a", "script": "sleep 600", "namespace": "later"}'
     wait_until grep -q '"online"' seen
     assert_equal "$(jq -r '.params.name // empty' seen | sort -u)" a
 }
