@@ -98,6 +98,7 @@ const struct field process_fields[] = {
     FIELD(process, cluster, "cluster"),
     FIELD(process, private_port, "private_port"),
     FIELD(process, env_hash, "env_hash"),
+    FIELD(process, health_failures, "health_failures"),
     FIELD(process, ends[END_INPUT], "stdin"),
     FIELD(process, ends[END_OUTPUT], "stdout"),
     FIELD(process, ends[END_ERROR], "stderr"),

@@ -40,6 +40,7 @@ struct process {
     struct channel *channel;
     struct worker *worker;
     struct health *health;
+    int health_failures; /* in a row */
     struct ports ports;
     struct sample *sample;
     struct stop *stop;
