@@ -1,7 +1,7 @@
 #include "daemon/io/channel.h"
 
+#include "daemon/io/send_queue.h"
 #include "daemon/loop/loop.h"
-#include "src/base/text.h"
 #include "src/os/clock.h"
 
 #include <errno.h>
@@ -14,83 +14,102 @@
 
 #define READ_SIZE 32768
 #define CATCH_UP_READS 16
+/* How long one channel's messages may keep the loop in each of its turns. */
+#define TURN_US 250
+#define PONG_MAX 256
 
 struct channel {
     int fd;
     bool preloaded;
-    bool overlong;         /* dropping the rest of a line */
-    struct poller *poller; /* NULL once the far end has closed */
-    struct buf partial;
+    bool skipping;           /* the rest of a message that is dropped */
+    struct poller *poller;   /* NULL once the far end has closed */
+    struct spool unfinished; /* the start of a message that comes in pieces */
+    struct send_queue queue;
     int64_t asked_at_us;
     int64_t lag_us;
     const struct channel_hooks *hooks;
     void *data;
 };
 
-bool channel_line_matters(const char *line, size_t size)
+/* NULL unless `line` answers the open ping. */
+static json_t *read_answer(const struct channel *channel, struct line line)
 {
-    static const char *const openings[] = {
-        "{\"cmd\":\"NODE_",
-        "\"ready\"",
-        "{\"drained\"",
-        "{\"topic\":\"log4js:",
-    };
-    for (size_t i = 0; i < COUNT_OF(openings); i++)
-        if (size >= strlen(openings[i]) && memcmp(line, openings[i], strlen(openings[i])) == 0)
-            return true;
-    return false;
-}
-
-static bool answers_probe(const struct channel *channel, const json_t *message)
-{
-    if (channel->asked_at_us == 0)
-        return false;
-    /* The preload echoes the time, which tells its answer from one meant for the last daemon. */
-    return channel->preloaded ? json_get_int(message, "pong", 0) == channel->asked_at_us
-                              : text_equal(json_get_str(message, "cmd"), "NODE_HANDLE_NACK");
-}
-
-static void deliver(struct channel *channel, const char *line, size_t size)
-{
+    const char *opening =
+        channel->preloaded ? "{\"cmd\":\"NODE_PM\",\"pong\"" : "{\"cmd\":\"NODE_HANDLE_NACK\"";
+    if (channel->asked_at_us == 0 || line.size > PONG_MAX || !line_starts_with(line, opening))
+        return NULL;
     struct error ignored;
-    json_auto_t *message =
-        channel_line_matters(line, size) ? json_read(line, size, &ignored) : NULL;
-    if (!message)
-        return;
-    if (answers_probe(channel, message)) {
+    json_auto_t *answer = json_read(line.text, line.size, &ignored);
+    /* The preload echoes the time, which tells its answer from one meant for the last daemon. */
+    bool current = !channel->preloaded || json_get_int(answer, "pong", 0) == channel->asked_at_us;
+    return current ? json_incref(answer) : NULL;
+}
+
+static void deliver(struct channel *channel, struct line line)
+{
+    json_auto_t *answer = read_answer(channel, line);
+    if (answer) {
         channel->lag_us = clock_steady_us() - channel->asked_at_us;
         channel->asked_at_us = 0;
-        channel->hooks->answered(channel->data, message);
-    } else if (text_equal(json_get_str(message, "cmd"), "NODE_HANDLE")) {
-        /* pm has no use for an app's descriptor, but the app sends nothing more until it hears. */
-        channel_send(channel, "{\"cmd\":\"NODE_HANDLE_ACK\"}\n", -1);
-    } else {
-        channel->hooks->message(channel->data, message);
-    }
-}
-
-static void keep_partial(struct channel *channel, const char *bytes, size_t size)
-{
-    channel->overlong |= channel->partial.length + size > CHANNEL_MAX_MESSAGE;
-    if (channel->overlong)
-        buf_free(&channel->partial);
-    else
-        buf_add(&channel->partial, bytes, size);
-}
-
-static void finish_line(struct channel *channel, const char *bytes, size_t size)
-{
-    if (channel->partial.length == 0 && !channel->overlong) {
-        deliver(channel, bytes, size);
+        channel->hooks->answered(channel->data, answer);
         return;
     }
-    keep_partial(channel, bytes, size);
-    deliver(channel, buf_str(&channel->partial), channel->partial.length);
-    buf_free(&channel->partial);
-    channel->overlong = false;
+    /* The kernel closes a descriptor that comes, but Node sends nothing more until it is told. */
+    if (line_starts_with(line, "{\"cmd\":\"NODE_HANDLE\""))
+        channel_send(channel, "{\"cmd\":\"NODE_HANDLE_ACK\"}\n", -1);
+    channel->hooks->message(channel->data, line);
 }
 
-static bool read_some(struct channel *channel)
+static void consume(const struct channel *channel, char *scratch, size_t size)
+{
+    /* A read stops short at an attached descriptor. */
+    for (ssize_t left = (ssize_t)size, got = 1; left > 0 && got > 0; left -= got)
+        got = recv(channel->fd, scratch, left, MSG_DONTWAIT);
+}
+
+/* It is recorded after it is consumed, so that channel_restore() can tell when that is in doubt. */
+static void take_piece(struct channel *channel, char *bytes, size_t size)
+{
+    channel->skipping = channel->skipping ||
+                        channel->unfinished.size + size > CHANNEL_MAX_MESSAGE ||
+                        !spool_add(&channel->unfinished, bytes, size);
+    if (channel->skipping)
+        spool_clear(&channel->unfinished);
+    consume(channel, bytes, size);
+    if (!channel->skipping) {
+        channel->hooks->changed(channel->data);
+        channel->hooks->commit();
+    }
+}
+
+/* Takes at least one. The others stay in the socket once the steady time is past `until_us`. */
+static void take_lines(struct channel *channel, char *bytes, size_t size, int64_t until_us)
+{
+    AUTO_LINE_READER struct line_reader reader = {0};
+    spool_read(&channel->unfinished, &reader.input);
+    size_t consumed_before = reader.input.length;
+    line_reader_add(&reader, bytes, size);
+    for (struct line line; line_reader_next(&reader, &line);) {
+        if (!channel->skipping && line.size <= CHANNEL_MAX_MESSAGE)
+            deliver(channel, line);
+        channel->skipping = false;
+        if (clock_steady_us() > until_us)
+            break;
+    }
+    channel->hooks->commit();
+    spool_clear(&channel->unfinished);
+    consume(channel, bytes, reader.taken - consumed_before);
+}
+
+static void shut(struct channel *channel)
+{
+    poller_cancel(&channel->poller);
+    spool_clear(&channel->unfinished);
+    send_queue_clear(&channel->queue);
+    channel->asked_at_us = 0;
+}
+
+static bool read_some(struct channel *channel, int64_t until_us)
 {
     char bytes[READ_SIZE];
     ssize_t size = recv(channel->fd, bytes, sizeof bytes, MSG_PEEK | MSG_DONTWAIT);
@@ -98,28 +117,35 @@ static bool read_some(struct channel *channel)
     if (size < 0 && (errno == EAGAIN || errno == ECONNRESET))
         return errno == ECONNRESET;
     if (size <= 0) {
-        poller_cancel(&channel->poller);
-        channel->asked_at_us = 0;
+        shut(channel);
         channel->hooks->ended(channel->data);
-        return false;
+    } else if (memchr(bytes, '\n', size)) {
+        take_lines(channel, bytes, size, until_us);
+    } else {
+        take_piece(channel, bytes, size);
     }
-    const char *at = bytes, *end = bytes + size;
-    for (const char *newline; (newline = memchr(at, '\n', end - at)); at = newline + 1)
-        finish_line(channel, at, newline - at);
-    if (at == bytes) {
-        keep_partial(channel, bytes, size);
-        at = end;
-    }
-    channel->hooks->consuming();
-    /* A read stops short at an attached descriptor. */
-    for (ssize_t left = at - bytes; left > 0 && size > 0; left -= size)
-        size = recv(channel->fd, bytes, left, MSG_DONTWAIT);
-    return true;
+    return size > 0;
 }
 
-static void on_readable(void *channel, UNUSED int events)
+static void update_poller(struct channel *channel);
+
+static void on_ready(void *data, int events)
 {
-    read_some(channel);
+    struct channel *channel = data;
+    if (events & UV_WRITABLE) {
+        /* No byte may be sent of a message whose rest the next daemon would not know of. */
+        channel->hooks->commit();
+        send_queue_flush(&channel->queue, channel->fd);
+        update_poller(channel);
+    }
+    if (events & UV_READABLE)
+        read_some(channel, clock_steady_us() + TURN_US);
+}
+
+static void update_poller(struct channel *channel)
+{
+    int events = UV_READABLE | (send_queue_is_empty(&channel->queue) ? 0 : UV_WRITABLE);
+    poller_set(&channel->poller, channel->fd, events, on_ready, channel);
 }
 
 struct channel *channel_open(int fd, bool preloaded, const struct channel_hooks *hooks, void *data)
@@ -127,40 +153,40 @@ struct channel *channel_open(int fd, bool preloaded, const struct channel_hooks 
     struct channel *channel = xmalloc(sizeof *channel);
     *channel = (struct channel){
         .fd = fd, .preloaded = preloaded, .lag_us = -1, .hooks = hooks, .data = data};
-    poller_set(&channel->poller, fd, UV_READABLE, on_readable, channel);
+    update_poller(channel);
     return channel;
 }
 
 void channel_catch_up(struct channel *channel)
 {
     for (int reads = 0; reads < CATCH_UP_READS && channel->poller; reads++)
-        if (!read_some(channel))
+        if (!read_some(channel, INT64_MAX))
             return;
 }
 
 void channel_close(struct channel *channel)
 {
-    poller_cancel(&channel->poller);
+    shut(channel);
     close(channel->fd);
-    buf_free(&channel->partial);
     free(channel);
+}
+
+bool channel_send_now(struct channel *channel, const char *line, int fd)
+{
+    return channel->poller && send_queue_bypass(&channel->queue, channel->fd, line, fd);
 }
 
 bool channel_send(struct channel *channel, const char *line, int fd)
 {
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)] = {0};
-    struct iovec bytes = {(void *)line, strlen(line)};
-    struct msghdr message = {.msg_iov = &bytes, .msg_iovlen = 1};
-    if (fd >= 0) {
-        message.msg_control = control;
-        message.msg_controllen = sizeof control;
-        struct cmsghdr *header = CMSG_FIRSTHDR(&message);
-        *header = (struct cmsghdr){CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
-        memcpy(CMSG_DATA(header), &fd, sizeof fd);
-    }
-    /* The kernel takes a message as short as pm's whole, or not at all. */
-    return channel->poller &&
-           sendmsg(channel->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL) == (ssize_t)bytes.iov_len;
+    errno = 0;
+    if (channel_send_now(channel, line, fd))
+        return true;
+    if (!channel->poller || errno == EPIPE || strlen(line) > CHANNEL_MAX_MESSAGE + 1 ||
+        !send_queue_add(&channel->queue, line, fd))
+        return false;
+    channel->hooks->changed(channel->data);
+    update_poller(channel);
+    return true;
 }
 
 bool channel_send_json(struct channel *channel, const json_t *message, int fd)
@@ -197,11 +223,19 @@ int64_t channel_lag_us(const struct channel *channel)
     return channel->lag_us;
 }
 
-json_t *channel_save(UNUSED const struct channel *channel)
+json_t *channel_save(const struct channel *channel)
 {
-    return NULL;
+    if (channel->unfinished.size == 0 && channel->queue.spool.size == 0)
+        return NULL;
+    return json_pack("{s:o*,s:o*}", "unfinished", spool_save(&channel->unfinished), "queue",
+                     spool_save(&channel->queue.spool));
 }
 
-void channel_restore(UNUSED struct channel *channel, UNUSED const json_t *saved)
+void channel_restore(struct channel *channel, const json_t *saved)
 {
+    channel->skipping = !spool_restore(&channel->unfinished, json_object_get(saved, "unfinished"));
+    if (channel->skipping)
+        spool_clear(&channel->unfinished);
+    spool_restore(&channel->queue.spool, json_object_get(saved, "queue"));
+    update_poller(channel);
 }

@@ -3,6 +3,12 @@
 #include <string.h>
 #include <sys/socket.h>
 
+bool line_starts_with(struct line line, const char *prefix)
+{
+    size_t size = strlen(prefix);
+    return line.size >= size && memcmp(line.text, prefix, size) == 0;
+}
+
 static void drop_taken(struct line_reader *reader)
 {
     buf_consume(&reader->input, reader->taken);

@@ -18,6 +18,8 @@ struct line {
     size_t size;
 };
 
+bool line_starts_with(struct line line, const char *prefix);
+
 #define AUTO_LINE_READER __attribute__((cleanup(line_reader_free)))
 
 void line_reader_add(struct line_reader *reader, const char *bytes, size_t size);

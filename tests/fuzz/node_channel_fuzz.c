@@ -20,8 +20,10 @@ int __wrap_listen_socket_open(struct listen_socket *bound, const struct listen_r
     return 0;
 }
 
-static void on_message(UNUSED void *data, const json_t *message)
+static void on_message(UNUSED void *data, struct line text)
 {
+    struct error ignored;
+    json_auto_t *message = json_read(text.text, text.size, &ignored);
     AUTO_BUF struct buf line = {0};
     if (!log4js_render(message, &line))
         worker_handle_message(worker, message);
@@ -32,7 +34,7 @@ static void on_answer(UNUSED void *data, const json_t *answer)
     worker_handle_answer(worker, answer);
 }
 
-static void on_consuming(void)
+static void commit(void)
 {
 }
 
@@ -42,7 +44,8 @@ static void ignore(UNUSED void *data)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct channel_hooks channel_hooks = {on_message, on_answer, on_consuming, ignore};
+    static const struct channel_hooks channel_hooks = {on_message, on_answer, ignore, commit,
+                                                       ignore};
     static const struct cluster_hooks cluster_hooks = {ignore, ignore, ignore};
     static const struct app_config config = {.umask = -1};
     int ends[2];

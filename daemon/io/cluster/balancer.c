@@ -63,14 +63,17 @@ bool balancer_send_connection(struct member *member, int fd, int sequence)
              "{\"cmd\":\"NODE_HANDLE\",\"type\":\"net.Native\",\"msg\":{\"cmd\":\"NODE_CLUSTER\","
              "\"act\":\"newconn\",\"key\":%d,\"seq\":%d}}\n",
              member->listener->socket.fd, sequence);
-    return channel_send(member->worker->channel, line, fd);
+    return channel_send_now(member->worker->channel, line, fd);
 }
 
 /* The sequence number is the descriptor's, so that the next daemon can match the reply too. */
 static void hand_over(struct member *member, struct connection *connection)
 {
-    if (!balancer_send_connection(member, connection->fd, connection->fd))
+    if (!balancer_send_connection(member, connection->fd, connection->fd)) {
+        /* Its channel is backed up. The answer shows when it no longer is. */
+        channel_ping(member->worker->channel);
         return;
+    }
     DL_DELETE(member->listener->queue, connection);
     member->listener->queued--;
     DL_APPEND(member->worker->handed, connection);

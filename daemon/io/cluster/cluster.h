@@ -7,6 +7,9 @@
 #include "daemon/io/channel.h"
 #include "src/config/app_config.h"
 
+/* Node's are far shorter. Pass no longer one to worker_handle_message(). */
+#define CLUSTER_MAX_MESSAGE ((size_t)8 * 1024)
+
 struct cluster; /* one app's */
 struct worker;
 

@@ -65,7 +65,7 @@ static void lend(struct member *member)
              "{\"cmd\":\"NODE_HANDLE\",\"type\":\"net.Native\","
              "\"msg\":{\"cmd\":\"NODE_PM\",\"lend\":%d}}\n",
              fd);
-    member->direct = channel_send(member->worker->channel, line, fd);
+    member->direct = channel_send_now(member->worker->channel, line, fd);
 }
 
 bool flood_share(struct listener *listener)

@@ -4,28 +4,63 @@
 #include "daemon/io/log4js.h"
 #include "daemon/supervise/reconcile/reconcile.h"
 #include "daemon/supervise/reconcile/transition.h"
-#include "src/base/text.h"
+#include "daemon/supervise/traffic/private_port.h"
 
-static void on_relay_drained(const struct app *app, int64_t port)
+static void on_cluster_message(struct instance *instance, const json_t *message)
 {
-    FOR_EACH_INSTANCE (app, instance)
-        if (instance->process && instance->process->private_port == port)
-            instance_apply(instance, INPUT_DRAINED);
+    if (instance->process->worker)
+        worker_handle_message(instance->process->worker, message);
 }
 
-static void on_message(void *data, const json_t *message)
+static void on_ready(struct instance *instance, UNUSED const json_t *message)
 {
-    struct instance *instance = data;
-    struct process *process = instance->process;
+    instance_apply(instance, INPUT_SAID_READY);
+}
+
+static void on_log4js(struct instance *instance, const json_t *message)
+{
     AUTO_BUF struct buf line = {0};
-    if (instance_program(instance) == PROGRAM_RELAY)
-        on_relay_drained(instance->app, json_get_int(message, "drained", -1));
-    else if (text_equal(json_string_value(message), "ready"))
-        instance_apply(instance, INPUT_SAID_READY);
-    else if (log4js_render(message, &line))
-        log_capture_add(process->log, line.data, line.length);
-    else if (process->worker)
-        worker_handle_message(process->worker, message);
+    if (log4js_render(message, &line))
+        log_capture_add(instance->process->log, line.data, line.length);
+}
+
+static void on_relay_drained(struct instance *relay, const json_t *message)
+{
+    struct instance *drained = private_port_holder(json_get_int(message, "drained", 0));
+    if (drained && drained->app == relay->app)
+        instance_apply(drained, INPUT_DRAINED);
+}
+
+/* Only a message that has a route is parsed, so an app's other messages cost next to nothing. */
+static const struct route {
+    enum program sender;
+    const char *opening;
+    size_t max_size;
+    void (*handle)(struct instance *instance, const json_t *message);
+} routes[] = {
+    {PROGRAM_APP, "{\"cmd\":\"NODE_CLUSTER\"", CLUSTER_MAX_MESSAGE, on_cluster_message},
+    {PROGRAM_APP, "{\"cmd\":\"NODE_PM\"", CLUSTER_MAX_MESSAGE, on_cluster_message},
+    {PROGRAM_APP, "\"ready\"", CHANNEL_MAX_MESSAGE, on_ready},
+    {PROGRAM_APP, "{\"topic\":\"log4js:", CHANNEL_MAX_MESSAGE, on_log4js},
+    {PROGRAM_RELAY, "{\"drained\"", CHANNEL_MAX_MESSAGE, on_relay_drained},
+};
+
+static const struct route *find_route(enum program sender, struct line line)
+{
+    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++)
+        if (route->sender == sender && line.size <= route->max_size &&
+            line_starts_with(line, route->opening))
+            return route;
+    return NULL;
+}
+
+static void on_message(void *instance, struct line line)
+{
+    const struct route *route = find_route(instance_program(instance), line);
+    struct error ignored;
+    json_auto_t *message = route ? json_read(line.text, line.size, &ignored) : NULL;
+    if (message)
+        route->handle(instance, message);
 }
 
 static void on_answer(void *data, const json_t *answer)
@@ -35,7 +70,12 @@ static void on_answer(void *data, const json_t *answer)
         worker_handle_answer(instance->process->worker, answer);
 }
 
-static void on_consuming(void)
+static void on_channel_changed(void *instance)
+{
+    instance_changed(instance);
+}
+
+static void commit(void)
 {
     supervisor.hooks->commit();
 }
@@ -57,7 +97,7 @@ static void on_sockets_changed(void *data)
     struct instance *instance = data;
     instance_changed(instance);
     reconcile_app(instance->app);
-    supervisor.hooks->commit();
+    commit();
 }
 
 static void on_listening(void *instance)
@@ -70,5 +110,6 @@ static void on_drained(void *instance)
     instance_apply(instance, INPUT_DRAINED);
 }
 
-const struct channel_hooks messages_from_channel = {on_message, on_answer, on_consuming, on_ended};
+const struct channel_hooks messages_from_channel = {on_message, on_answer, on_channel_changed,
+                                                    commit, on_ended};
 const struct cluster_hooks messages_from_cluster = {on_sockets_changed, on_listening, on_drained};

@@ -5,6 +5,7 @@
 #include "daemon/keeper/descriptors.h"
 #include "daemon/supervise/reconcile/reconcile.h"
 #include "daemon/supervise/reconcile/transition.h"
+#include "daemon/supervise/traffic/private_port.h"
 #include "daemon/supervise/traffic/routing.h"
 #include "src/base/text.h"
 #include "src/config/values.h"
@@ -12,8 +13,6 @@
 #include "src/os/path.h"
 
 #include <fcntl.h>
-
-#define PORT_TRIES 16
 
 struct app_socket {
     struct listen_socket socket;
@@ -99,16 +98,6 @@ static bool app_socket_open(struct app *app, const struct app_config *config, st
     return true;
 }
 
-/* The kernel does not know of a port that was given to an instance that is still booting. */
-static bool port_is_promised(int port)
-{
-    FOR_EACH_APP (app)
-        FOR_EACH_INSTANCE (app, other)
-            if (other->process && other->process->private_port == port)
-                return true;
-    return false;
-}
-
 bool app_socket_is_ready(struct instance *instance, const struct release *release)
 {
     struct app *app = instance->app;
@@ -128,16 +117,7 @@ bool app_socket_admit(struct instance *instance, struct error *error)
         return true;
     if (!app->app_socket && !app_socket_open(app, config, error))
         return false;
-    for (int tries = 0; !config->socket_activation; tries++) {
-        int port = listen_socket_free_port();
-        if (port < 0 || tries == PORT_TRIES)
-            return fail(error, "there is no free port for the instance");
-        if (!port_is_promised(port)) {
-            instance->process->private_port = port;
-            break;
-        }
-    }
-    return true;
+    return config->socket_activation || private_port_assign(instance, error);
 }
 
 static void review_relays(struct app *app, bool carries_connections)
@@ -161,6 +141,7 @@ int64_t app_socket_update(struct app *app)
     FOR_EACH_INSTANCE (app, instance) {
         if (!instance->process || instance_program(instance) == PROGRAM_RELAY)
             continue;
+        private_port_register(instance);
         has_process = true;
         serving |= instance->process->serving;
         stopping |= instance->process->private_port > 0 && lifecycle_is_ending(&instance->life) &&
