@@ -74,6 +74,17 @@ END
     [[ ! -e web.sock ]]
 }
 
+@test "a socket file has the app's umask and mode, whatever the daemon's" {
+    (umask 077 && pm ping)
+    cat >app.js <<'END'
+require('net').createServer().listen('plain.sock', () =>
+    require('net').createServer().listen({ path: 'open.sock', writableAll: true }));
+END
+    pm start app.js -i 2 --umask 027 --min-uptime 5s
+    wait_until has_two_ports app
+    assert_equal "$(stat -c %a plain.sock open.sock | xargs)" '750 772'
+}
+
 @test "UDP is shared" {
     port=$(free_port)
     cat >app.js <<END
@@ -193,14 +204,30 @@ END
     assert_equal "$(answering "http://127.0.0.1:$port/")" "$(pids web | grep -vx "$(blocked)")"
 }
 
-@test "a flood of short connections fails none, and a later trickle is spread again" {
+@test "a flood of short connections has the socket lent and fails none, and a later trickle is spread again" {
     port=$(free_port)
-    PORT=$port pm start "$FIXTURES/pid_server.js" --name web -i 2 --min-uptime 5s
-    load_start "http://127.0.0.1:$port/" --new-connections --clients 16 --pause 0
+    # A busy machine cannot make 1,000 connections a second, so the app adds some of its own.
+    cat >app.js <<END
+const server = require('http').createServer((request, response) => {
+    for (let i = 0; request.url === '/flood' && i < 50; i++) {
+        const connection = new (require('stream').PassThrough)();
+        server.emit('connection', connection);
+        connection.destroy();
+    }
+    response.end(String(process.pid));
+}).listen($port);
+END
+    pm start app.js --name web -i 2 --min-uptime 5s
+    borrowers() { ss -Hltnp "sport = $port" | grep -oP 'pid=\K\d+' | grep -xF "$(pids web)" | sort -u; }
+    borrowers_are() { [[ $(borrowers) == "$1" ]]; }
+    borrowers_are ''
+    load_start "http://127.0.0.1:$port/flood" --new-connections --clients 16 --pause 0
+    wait_until borrowers_are "$(pids web)"
     pm reload web --min-uptime 300
     kill -KILL "$(daemon_pid)"
     pm reload web
     load_stop
+    wait_until borrowers_are ''
     assert_equal "$(answering "http://127.0.0.1:$port/")" "$(pids web)"
 }
 

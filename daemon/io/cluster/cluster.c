@@ -6,13 +6,11 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-static struct cluster *clusters;
-
 struct cluster *cluster_new(const struct cluster_hooks *hooks)
 {
     struct cluster *cluster = xcalloc(1, sizeof *cluster);
     cluster->hooks = hooks;
-    DL_APPEND(clusters, cluster);
+    cluster->closing.closed = hooks->closed;
     return cluster;
 }
 
@@ -21,30 +19,17 @@ void cluster_free(struct cluster *cluster)
     cluster_close_all(cluster);
     balancer_take_back(cluster, &cluster->inherited);
     timer_cancel(&cluster->flood_timer);
-    DL_DELETE(clusters, cluster);
+    closing_sockets_forget(&cluster->closing);
     free(cluster);
 }
 
-void cluster_configure(struct cluster *cluster, enum balance balance, int64_t max_wait_ms)
+void cluster_configure(struct cluster *cluster, void *owner, enum balance balance,
+                       int64_t max_wait_ms)
 {
+    cluster->closing.owner = owner;
     cluster->balance = balance;
     cluster->max_wait_ms = max_wait_ms;
     balancer_dispatch_all(cluster);
-}
-
-bool cluster_adopt_connection(int fd)
-{
-    struct cluster *cluster;
-    struct listener *listener;
-    DL_FOREACH (clusters, cluster) {
-        DL_FOREACH (cluster->listeners, listener) {
-            if (!listener->udp && listen_socket_accepted(&listener->socket, fd)) {
-                balancer_adopt(listener, fd);
-                return true;
-            }
-        }
-    }
-    return false;
 }
 
 struct worker *worker_join(struct cluster *cluster, struct channel *channel,
@@ -63,6 +48,7 @@ void worker_leave(struct worker *worker)
     struct member *member, *next;
     DL_FOREACH_SAFE2 (worker->memberships, member, next, worker_next)
         member_remove(member);
+    queries_forget(worker);
     balancer_take_back(cluster, &worker->handed);
     DL_DELETE(cluster->workers, worker);
     free(worker);
@@ -100,7 +86,7 @@ void worker_handle_message(struct worker *worker, const json_t *message)
         balancer_confirm(worker, json_get_int(message, "ack", -1),
                          json_get_bool(message, "accepted", false));
     } else if (text_equal(act, "queryServer")) {
-        listeners_answer_query(worker, message);
+        queries_add(worker, message);
     } else if (text_equal(act, "listening")) {
         hooks->listening(worker->owner);
     } else if (text_equal(act, "close")) {
@@ -144,22 +130,28 @@ int worker_connect(struct worker *worker, int port)
     return ends[0];
 }
 
+/* The keys of its listeners, and then its open queries. */
 json_t *worker_save(const struct worker *worker)
 {
-    json_t *keys = json_array();
+    json_t *saved = json_array();
     const struct member *member;
     DL_FOREACH2 (worker->memberships, member, worker_next)
-        json_array_append_new(keys, json_integer(member->listener->socket.fd));
-    return keys;
+        json_array_append_new(saved, json_integer(member->listener->socket.fd));
+    queries_save(worker, saved);
+    return saved;
 }
 
 void worker_restore(struct worker *worker, const json_t *saved)
 {
     for (size_t i = 0; i < json_array_size(saved); i++) {
-        struct listener *listener =
-            listener_by_key(worker->cluster, json_integer_value(json_array_get(saved, i)));
-        if (listener)
+        const json_t *entry = json_array_get(saved, i);
+        struct listener *listener = listener_by_key(worker->cluster, json_integer_value(entry));
+        if (json_is_object(entry)) {
+            queries_restore(worker, entry);
+        } else if (listener) {
             member_add(worker, listener);
+            listen_socket_assume_owner(&listener->socket, worker->config->uid, worker->config->gid);
+        }
     }
     /* Whether the last daemon lent it a socket is not recorded, so assume so. */
     struct member *member;

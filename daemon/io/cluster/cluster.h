@@ -14,17 +14,21 @@ struct cluster; /* one app's */
 struct worker;
 
 struct cluster_hooks {
-    /* The sockets, or this worker's share in them, changed. Record it before returning. */
+    /* The sockets, or this worker's queries or share in them, changed. Record it before returning.
+     */
     void (*changed)(void *worker_owner);
     void (*listening)(void *worker_owner);
     void (*drained)(void *worker_owner);
+    /* cluster_is_closing() may have become false. */
+    void (*closed)(void *cluster_owner);
 };
 
 struct cluster *cluster_new(const struct cluster_hooks *hooks);
 /* Its workers must have left. */
 void cluster_free(struct cluster *cluster);
 /* `max_wait_ms` is how long a connection may wait while no worker is in rotation. */
-void cluster_configure(struct cluster *cluster, enum balance balance, int64_t max_wait_ms);
+void cluster_configure(struct cluster *cluster, void *owner, enum balance balance,
+                       int64_t max_wait_ms);
 
 /*
  * A socket outlives its workers, so that connections wait through a restart. This closes those
@@ -32,6 +36,8 @@ void cluster_configure(struct cluster *cluster, enum balance balance, int64_t ma
  */
 int64_t cluster_close_unused(struct cluster *cluster, int64_t grace_ms);
 void cluster_close_all(struct cluster *cluster);
+/* Whether the file of a closed socket may still be there. */
+bool cluster_is_closing(const struct cluster *cluster);
 bool cluster_has_port(const struct cluster *cluster, int port);
 
 /* It starts out of rotation. `channel` and `config` must last until it leaves. */

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "daemon/io/cluster/cluster.h"
-#include "daemon/io/listen_socket.h"
-#include "daemon/loop/loop.h"
+#include "daemon/io/socket_jobs.h"
+
+#include <uthash.h>
 
 /* Accepted, and open in the daemon until a worker says that it has it. */
 struct connection {
@@ -37,7 +38,9 @@ struct listener {
     int64_t paused_until;
     struct poller *poller;
     struct timer *timer;
+    char *restored_address; /* NULL unless the last daemon may have accepted from it */
     struct listener *prev, *next;
+    UT_hash_handle hh;
 };
 
 struct worker {
@@ -67,15 +70,29 @@ struct cluster {
     int64_t window_began;
     int64_t closed_in_window;
     struct timer *flood_timer;
-    struct cluster *prev, *next;
+    struct query *queries;
+    struct socket_job *binding; /* for the first query */
+    struct timer *query_timer;
+    struct closing_sockets closing;
 };
 
 /* listeners.c */
 struct listener *listener_by_key(const struct cluster *cluster, int64_t key);
-void listeners_answer_query(struct worker *worker, const json_t *query);
+struct listener *listener_by_query(const struct cluster *cluster, const char *query);
+struct listener *listener_add(struct cluster *cluster, struct listen_socket socket,
+                              const char *query, bool udp);
+/* For a Unix socket whose file has been deleted. Takes over `fresh`. */
+void listener_replace_socket(struct listener *listener, struct listen_socket fresh);
 void listeners_release(struct worker *worker, int64_t key);
 void member_add(struct worker *worker, struct listener *listener);
 void member_remove(struct member *member);
+
+/* queries.c */
+void queries_add(struct worker *worker, const json_t *message);
+void queries_forget(struct worker *worker);
+/* Appends each open one to the array. */
+void queries_save(const struct worker *worker, json_t *saved);
+void queries_restore(struct worker *worker, const json_t *message);
 
 /* balancer.c */
 void balancer_dispatch(struct listener *listener);

@@ -3,14 +3,13 @@
 #include "src/base/text.h"
 #include "src/os/clock.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <utlist.h>
 
-#define LISTENERS_MAX 256
+/* Of all clusters, by address: those that the last daemon may have accepted from. */
+static struct listener *restored;
 
 struct listener *listener_by_key(const struct cluster *cluster, int64_t key)
 {
@@ -19,7 +18,7 @@ struct listener *listener_by_key(const struct cluster *cluster, int64_t key)
     return listener;
 }
 
-static struct listener *listener_by_query(const struct cluster *cluster, const char *query)
+struct listener *listener_by_query(const struct cluster *cluster, const char *query)
 {
     struct listener *listener;
     DL_FOREACH (cluster->listeners, listener)
@@ -55,8 +54,8 @@ void member_remove(struct member *member)
     free(member);
 }
 
-static struct listener *listener_add(struct cluster *cluster, struct listen_socket socket,
-                                     const char *query, bool udp, json_t *data)
+struct listener *listener_add(struct cluster *cluster, struct listen_socket socket,
+                              const char *query, bool udp)
 {
     struct listener *listener = xmalloc(sizeof *listener);
     *listener = (struct listener){
@@ -64,7 +63,6 @@ static struct listener *listener_add(struct cluster *cluster, struct listen_sock
         .socket = socket,
         .query = xstrdup(query),
         .udp = udp,
-        .data = json_incref(data),
         .unused_since = clock_steady_ms(),
     };
     DL_APPEND(cluster->listeners, listener);
@@ -79,7 +77,10 @@ static void listener_close(struct listener *listener)
         member_remove(member);
     }
     balancer_forget(listener);
-    listen_socket_close(&listener->socket);
+    socket_close(&listener->socket, &listener->cluster->closing);
+    if (listener->restored_address)
+        HASH_DEL(restored, listener);
+    free(listener->restored_address);
     DL_DELETE(listener->cluster->listeners, listener);
     json_decref(listener->data);
     free(listener->query);
@@ -116,116 +117,26 @@ bool cluster_has_port(const struct cluster *cluster, int port)
     return false;
 }
 
-static bool asks_for_udp(const json_t *query)
+bool cluster_is_closing(const struct cluster *cluster)
 {
-    return json_is_string(json_object_get(query, "addressType"));
+    return cluster->closing.jobs != NULL;
 }
 
-static int bind_as_asked(struct listen_socket *socket, const struct worker *worker,
-                         const json_t *query)
+void listener_replace_socket(struct listener *listener, struct listen_socket fresh)
 {
-    /* A descriptor's number means nothing outside the worker. */
-    if (json_get_int(query, "fd", -1) >= 0)
-        return -ENOTSUP;
-    struct credentials owner;
-    struct error ignored;
-    if (!credentials_resolve(&owner, worker->config->uid, worker->config->gid, &ignored))
-        return -EPERM;
-    const char *address = json_get_str(query, "address");
-    int64_t port = json_get_int(query, "port", 0), flags = json_get_int(query, "flags", 0);
-    bool udp = asks_for_udp(query);
-    struct listen_request request = {
-        .path = port < 0 ? address : NULL,
-        .host = address,
-        .port = (int)port,
-        .udp = udp,
-        .ipv6_only = flags & (udp ? UV_UDP_IPV6ONLY : UV_TCP_IPV6ONLY),
-        .reuse_address = flags & UV_UDP_REUSEADDR,
-        .umask = (int)worker->config->umask,
-        .extra_mode = (json_get_bool(query, "readableAll", false) ? 0444 : 0) |
-                      (json_get_bool(query, "writableAll", false) ? 0222 : 0),
-        .owner = &owner,
-    };
-    int result = listen_socket_open(socket, &request);
-    credentials_free(&owner);
-    return result;
-}
-
-/* Apps often delete their socket's file before they listen, and so delete the live one. */
-static int bind_again(struct listener *listener, const struct worker *worker, const json_t *query)
-{
-    struct listen_socket fresh;
-    int result = bind_as_asked(&fresh, worker, query);
-    if (result < 0)
-        return result;
     struct member *member;
     DL_FOREACH (listener->members, member)
         flood_recall(member);
     balancer_accept(listener);
     poller_cancel(&listener->poller);
-    dup3(fresh.fd, listener->socket.fd, O_CLOEXEC);
+    /* The workers know it by its number, so that stays. */
+    int key = listener->socket.fd;
+    struct listen_socket old = {fcntl(key, F_DUPFD_CLOEXEC, 0), listener->socket.file};
+    dup3(fresh.fd, key, O_CLOEXEC);
     close(fresh.fd);
-    free(fresh.path);
-    listener->socket.file_inode = fresh.file_inode;
-    return 0;
-}
-
-static int find_or_bind(struct worker *worker, const json_t *query, struct listener **found)
-{
-    struct cluster *cluster = worker->cluster;
-    const char *address = json_get_str(query, "address");
-    AUTO_FREE char *name = xasprintf(
-        "%s %" PRId64 " %" PRId64 " %s", asks_for_udp(query) ? "udp" : "tcp",
-        json_get_int(query, "port", 0), json_get_int(query, "index", 0), address ? address : "");
-    *found = listener_by_query(cluster, name);
-    if (*found)
-        return listen_socket_file_is_gone(&(*found)->socket) ? bind_again(*found, worker, query)
-                                                             : 0;
-
-    int count;
-    const struct listener *counted;
-    DL_COUNT(cluster->listeners, counted, count);
-    struct listen_socket socket;
-    int result = count < LISTENERS_MAX ? bind_as_asked(&socket, worker, query) : -EMFILE;
-    if (result == -EADDRINUSE) {
-        /* The app's last version may have asked for the same port in other words. */
-        cluster_close_unused(cluster, 0);
-        result = bind_as_asked(&socket, worker, query);
-    }
-    if (result == 0)
-        *found = listener_add(cluster, socket, name, asks_for_udp(query), NULL);
-    return result;
-}
-
-void listeners_answer_query(struct worker *worker, const json_t *query)
-{
-    struct listener *listener;
-    int result = find_or_bind(worker, query, &listener);
-    json_t *data = json_object_get(query, "data");
-    json_auto_t *reply = json_pack("{s:s,s:I,s:i}", "cmd", "NODE_CLUSTER", "ack",
-                                   (json_int_t)json_get_int(query, "seq", 0), "errno", result);
-    if (result < 0) {
-        /* A TLS server crashes on an answer with no data. */
-        json_object_set(reply, "data", data);
-        channel_send_json(worker->channel, reply, -1);
-        return;
-    }
-    if (!listener->data && json_is_object(data))
-        listener->data = json_incref(data);
-    member_add(worker, listener);
-    worker->cluster->hooks->changed(worker->owner);
-
-    json_put_int(reply, "key", listener->socket.fd);
-    json_object_set(reply, "data", listener->data);
-    if (listener->udp) {
-        json_auto_t *wrapped =
-            json_pack("{s:s,s:s,s:O}", "cmd", "NODE_HANDLE", "type", "dgram.Native", "msg", reply);
-        channel_send_json(worker->channel, wrapped, listener->socket.fd);
-        return;
-    }
-    json_put(reply, "sockname", listen_socket_node_address(&listener->socket));
-    channel_send_json(worker->channel, reply, -1);
-    balancer_dispatch(listener);
+    listener->socket.file = fresh.file;
+    old.file.inode = 0;
+    socket_close(&old, NULL);
 }
 
 void listeners_release(struct worker *worker, int64_t key)
@@ -254,17 +165,52 @@ json_t *cluster_save(const struct cluster *cluster)
         json_object_set(entry, "data", listener->data);
         json_array_append_new(saved, entry);
     }
+    if (cluster_is_closing(cluster))
+        json_array_append_new(
+            saved, json_pack("{s:o}", "closing", closing_sockets_save(&cluster->closing)));
     return saved;
+}
+
+static void restore_listener(struct cluster *cluster, const json_t *saved)
+{
+    const char *query = json_get_str(saved, "query");
+    struct listen_socket socket;
+    if (!query || !listen_socket_restore(&socket, saved))
+        return;
+    struct listener *listener =
+        listener_add(cluster, socket, query, json_get_bool(saved, "udp", false));
+    listener->data = json_incref(json_object_get(saved, "data"));
+    if (listener->udp)
+        return;
+    char *address = listener->restored_address = listen_socket_address_key(socket.fd, false);
+    HASH_ADD_KEYPTR(hh, restored, address, strlen(address), listener);
 }
 
 void cluster_restore(struct cluster *cluster, const json_t *saved)
 {
     for (size_t i = 0; i < json_array_size(saved); i++) {
         const json_t *entry = json_array_get(saved, i);
-        const char *query = json_get_str(entry, "query");
-        struct listen_socket socket;
-        if (query && listen_socket_restore(&socket, entry))
-            listener_add(cluster, socket, query, json_get_bool(entry, "udp", false),
-                         json_object_get(entry, "data"));
+        restore_listener(cluster, entry);
+        closing_sockets_restore(&cluster->closing, json_object_get(entry, "closing"));
     }
+}
+
+static struct listener *accepted_from(int connection, bool any_host)
+{
+    AUTO_FREE char *address = listen_socket_address_key(connection, any_host);
+    struct listener *listener;
+    HASH_FIND_STR(restored, address, listener);
+    return listener;
+}
+
+bool cluster_adopt_connection(int fd)
+{
+    if (!restored || !listen_socket_is_connection(fd))
+        return false;
+    struct listener *listener = accepted_from(fd, false);
+    if (!listener)
+        listener = accepted_from(fd, true);
+    if (listener)
+        balancer_adopt(listener, fd);
+    return listener != NULL;
 }

@@ -110,6 +110,12 @@ static void on_drained(void *instance)
     instance_apply(instance, INPUT_DRAINED);
 }
 
+static void on_socket_closed(void *app)
+{
+    reconcile_app(app);
+}
+
 const struct channel_hooks messages_from_channel = {on_message, on_answer, on_channel_changed,
                                                     commit, on_ended};
-const struct cluster_hooks messages_from_cluster = {on_sockets_changed, on_listening, on_drained};
+const struct cluster_hooks messages_from_cluster = {on_sockets_changed, on_listening, on_drained,
+                                                    on_socket_closed};

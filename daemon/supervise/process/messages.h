@@ -1,4 +1,4 @@
-/* What an instance's messages mean for it. The hooks' data is the instance. */
+/* What an instance's messages mean for it. The hooks' data is the instance, or its app. */
 #pragma once
 
 #include "daemon/io/cluster/cluster.h"

@@ -1,4 +1,4 @@
-/* An app's `listen` socket, and the relay that carries its connections to the instances' ports. */
+/* An app's `listen` socket: bound before its first process starts, and closed after its last. */
 #pragma once
 
 #include "daemon/supervise/model/model.h"
@@ -19,6 +19,8 @@ char *app_socket_label(const struct app *app);
 /* 0 for none, or a Unix socket. */
 int app_socket_port(const struct app *app);
 bool app_socket_can_drain(const struct app *app);
+/* Whether the file of a closed socket may still be there. */
+bool app_socket_is_closing(const struct app *app);
 
 json_t *app_socket_save(const struct app *app);
 void app_socket_restore(struct app *app, const json_t *saved);

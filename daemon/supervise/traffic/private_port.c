@@ -13,10 +13,11 @@ struct instance *private_port_holder(int64_t port)
     return last && last->process && last->process->private_port == port ? last : NULL;
 }
 
-void private_port_register(const struct instance *instance)
+void private_ports_register(const struct app *app)
 {
-    if (instance->process->private_port > 0)
-        holders[instance->process->private_port] = instance->key;
+    FOR_EACH_INSTANCE (app, instance)
+        if (instance->process && instance->process->private_port > 0)
+            holders[instance->process->private_port] = instance->key;
 }
 
 bool private_port_assign(struct instance *instance, struct error *error)
@@ -25,7 +26,7 @@ bool private_port_assign(struct instance *instance, struct error *error)
     for (int tries = 0, port; tries < TRIES && (port = listen_socket_free_port()) > 0; tries++) {
         if (!private_port_holder(port)) {
             instance->process->private_port = port;
-            private_port_register(instance);
+            holders[port] = instance->key;
             return true;
         }
     }

@@ -1,0 +1,61 @@
+#include "daemon/supervise/traffic/relay.h"
+
+#include "daemon/io/channel.h"
+#include "daemon/supervise/reconcile/transition.h"
+#include "src/base/text.h"
+
+static json_t *make_routes(const struct app *app, const struct instance *relay)
+{
+    const struct app_config *config = &app->release->config;
+    json_t *backends = json_array(), *draining = json_array();
+    FOR_EACH_INSTANCE (app, instance) {
+        int port = instance->process ? instance->process->private_port : 0;
+        if (port > 0 && instance->life.phase == PHASE_DRAINING)
+            json_array_append_new(draining, json_integer(port));
+        else if (port > 0 && instance->process->serving && roles[relay->role].needed)
+            json_array_append_new(backends,
+                                  json_pack("{s:i,s:i}", "port", port, "index", instance->index));
+    }
+    return json_pack("{s:o,s:o,s:b,s:b,s:b,s:I}", "backends", backends, "draining", draining,
+                     "accept", roles[relay->role].needed, "ip_hash",
+                     config->balance == BALANCE_IP_HASH, "proxy_protocol", config->proxy_protocol,
+                     "wait", (json_int_t)config->listen_timeout);
+}
+
+static void send_routes(const struct instance *relay)
+{
+    struct process *process = relay->process;
+    if (!process || !process->channel)
+        return;
+    json_auto_t *routes = make_routes(relay->app, relay);
+    AUTO_BUF struct buf line = {0};
+    json_write(&line, routes);
+    buf_add_char(&line, '\n');
+    uint64_t hash = text_hash(line.data, line.length);
+    if (hash != process->routes_hash && channel_send(process->channel, line.data, -1))
+        process->routes_hash = hash;
+}
+
+void relay_update(struct app *app, bool needed, bool busy)
+{
+    FOR_EACH_INSTANCE (app, relay) {
+        if (instance_program(relay) != PROGRAM_RELAY || relay->life.goal == GOAL_REMOVE)
+            continue;
+        needed &= !roles[relay->role].needed;
+        send_routes(relay);
+        if (!roles[relay->role].needed && (!busy || !relay->process))
+            instance_command(relay, INPUT_REMOVE, "no longer needed");
+    }
+    if (needed)
+        instance_apply(instance_new(app, ROLE_RELAY, -1, 0, 0), INPUT_START);
+}
+
+void relay_retire(struct app *app)
+{
+    FOR_EACH_INSTANCE (app, relay) {
+        if (instance_program(relay) == PROGRAM_RELAY && roles[relay->role].needed) {
+            instance_set_role(relay, ROLE_RETIRING_RELAY);
+            send_routes(relay);
+        }
+    }
+}
