@@ -31,9 +31,9 @@ class Bench:
         """Those of the given Manager classes that take part in this run."""
         return [kind for kind in kinds if self.peers or issubclass(kind, managers.Pm)]
 
-    def record(self, row, column, value):
-        """The row names its unit. Other columns are shown with their ratio to the column "pm"."""
-        self.table.add(row, column, value)
+    def record(self, row, column, value, baseline="pm"):
+        """The row names its unit. The column is shown with its ratio to the column `baseline`."""
+        self.table.add(row, column, value, baseline)
         print(f"  {row}: {column} {value:.4g}", file=sys.stderr)
 
 

@@ -103,8 +103,14 @@ class Pm2Style(Manager):
     def run(self, *arguments):
         return self.timed(self.program, *arguments)
 
+    def settings(self, _index):
+        """What the tiny app of that number has besides its name and script."""
+        return {}
+
     def prepare(self, count):
-        apps = [{"name": f"app{i}", "script": str(TINY_APP)} for i in range(count)]
+        apps = [
+            {"name": f"app{i}", "script": str(TINY_APP), **self.settings(i)} for i in range(count)
+        ]
         (self.folder / "apps.json").write_text(json.dumps({"apps": apps}))
         return [self.program, "start", "apps.json"]
 
@@ -122,6 +128,23 @@ class Pm(Pm2Style):
 
     def connect(self):
         return Connection(self.folder / "home/pm.sock")
+
+    def take_over(self):
+        """Marks the end of a set-up."""
+
+
+class UpdatedPm(Pm):
+    """A daemon that has inherited its apps, which should be as good as a fresh one."""
+
+    name = "pm, updated"
+
+    def take_over(self):
+        self.run("update")
+
+    def start_tiny_apps(self, count):
+        started = super().start_tiny_apps(count)
+        self.take_over()
+        return started
 
 
 class Connection:

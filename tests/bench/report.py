@@ -1,4 +1,4 @@
-"""Figures as a Markdown table: median (least-most), and the ratio to pm's median."""
+"""Figures as a Markdown table: median (least-most), and the ratio to a baseline's median."""
 
 from statistics import median
 
@@ -21,17 +21,17 @@ def cell(values, baseline):
 class Table:
     def __init__(self):
         self.rows = {}
-        self.columns = []
+        self.columns = {}  # each with the name of its baseline
 
-    def add(self, row, column, value):
-        if column not in self.columns:
-            self.columns.append(column)
+    def add(self, row, column, value, baseline):
+        self.columns[column] = baseline
         self.rows.setdefault(row, {}).setdefault(column, []).append(value)
 
     def __str__(self):
         lines = [["Measure", *self.columns]]
         for row, cells in self.rows.items():
-            lines.append([row, *(cell(cells.get(name), cells.get("pm")) for name in self.columns)])
+            texts = (cell(cells.get(name), cells.get(base)) for name, base in self.columns.items())
+            lines.append([row, *texts])
         widths = [max(map(len, column)) for column in zip(*lines)]
         lines.insert(1, ["-" * width for width in widths])
         return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

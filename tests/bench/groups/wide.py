@@ -1,4 +1,4 @@
-"""pm at 1 to 1,000 apps"""
+"""pm at 1 to 1,000 apps, fresh and after an update"""
 
 import threading
 import time
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import web
 from groups.respawn import takeover
-from managers import APPS, Pm
+from managers import APPS, Pm, UpdatedPm
 
 ROUNDS = 3
 
@@ -62,7 +62,9 @@ class Sweep:
         self.pings = {}
 
     def record(self, row, value):
-        self.bench.record(row, f"{self.count:,}", value)
+        fresh = f"{self.count:,}"
+        column = f"{fresh}, updated" if isinstance(self.pm, UpdatedPm) else fresh
+        self.bench.record(row, column, value, baseline=fresh)
 
     def command(self, line, label=None):
         label = label or f"`{line}`"
@@ -78,10 +80,11 @@ class Sweep:
 def measure(bench):
     for count in (1, 10, 100) if bench.quick else (1, 10, 100, 1000):
         for part in (every_command, scaling, large_environment, deep_trees):
-            with Pm() as pm:
-                sweep = Sweep(bench, pm, count)
-                part(sweep, pm, count)
-                sweep.record_pings()
+            for kind in (Pm, UpdatedPm):
+                with kind() as pm:
+                    sweep = Sweep(bench, pm, count)
+                    part(sweep, pm, count)
+                    sweep.record_pings()
 
 
 def every_command(sweep, pm, count):
@@ -91,6 +94,8 @@ def every_command(sweep, pm, count):
     sweep.record("Status queries of all a second", queries(connection))
     for line in COMMANDS:
         sweep.command(line)
+        if line.split()[0] in ("start", "restart"):
+            pm.take_over()
     pm.run("wait", "all")
     # These two close every connection, so their own time is the longest that a ping would wait.
     sweep.record("`update` (ms)", pm.run("update"))
@@ -98,6 +103,7 @@ def every_command(sweep, pm, count):
 
     pm.env["PORT"] = str(web.free_port())
     pm.run("start", APPS / "server.js", "-i", 16)
+    pm.take_over()
     sweep.command("reload server", "`reload` of 16 Node instances")
     pm.run("delete", "server")
     sweep.record("`kill` (ms)", pm.run("kill"))
@@ -115,6 +121,7 @@ def queries(connection, **params):
 def scaling(sweep, pm, count):
     pm.start_tiny_apps(1)
     sweep.command(f"scale app0 +{count} --no-wait", "`scale` up by that many")
+    pm.take_over()
     sweep.command("scale app0 1", "`scale` down again")
 
 
