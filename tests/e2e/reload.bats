@@ -36,6 +36,10 @@ process_count() {
     grep -lsaF -f <(echo "$SCRATCH/app.js") /proc/[0-9]*/cmdline | wc -l
 }
 
+process_count_is() {
+    (($(process_count) == $1))
+}
+
 @test "no request fails, with keep-alive, new connections and slow requests" {
     INSTANCES=4 start_app "$FIXTURES/pid_server.js"
     before=$(instance_field app pid)
@@ -112,6 +116,41 @@ process_count() {
     assert_equal "$(process_count)" 2
 }
 
+# assert_failure_survived INDEX: of three instances, the new code fails only in that one.
+assert_failure_survived() {
+    local before
+    release app.js one
+    INSTANCES=3 start_app
+    before=$(instance_field app pid)
+    load_start "$URL/" --clients 2
+    load_start "$URL/" --clients 2 --new-connections
+    release app.js two "if (process.env.NODE_APP_INSTANCE === '$1') throw new Error('no ' + 'licence');"
+    run -1 pm reload app --parallel 1
+    assert_contains "$output" 'no licence'
+    wait_until process_count_is 3
+    load_stop
+    field_is app status online
+    assert_equal "$(instance_field app index | xargs)" '0 1 2'
+    assert_equal "$(instance_field app pid | tail -n +$(($1 + 1)))" "$(tail -n +$(($1 + 1)) <<<"$before")"
+    wait_until every_instance_answers
+    release app.js three
+    pm reload app
+    assert_contains "$(curl -s "$URL/")" three
+}
+
+every_instance_answers() {
+    [[ $(load_run "$URL/" --new-connections --requests 40 | jq -r '.pids | keys[]' | sort) == \
+        "$(instance_field app pid | sort)" ]]
+}
+
+@test "when a middle successor fails, the instances not yet replaced keep serving" {
+    assert_failure_survived 1
+}
+
+@test "when the last successor fails, the instance that it was to replace keeps serving" {
+    assert_failure_survived 2
+}
+
 @test "a switched current symlink is followed" {
     mkdir one two
     release one/app.js one
@@ -143,14 +182,13 @@ process_count() {
 @test "a stop in mid-reload ends the new instance too, and the reload says so" {
     release app.js one
     start_app
-    pm reload app --min-uptime 5s 2>said 3>&- &
+    pm reload app --min-uptime 5s 2>errors 3>&- &
     reload=$!
-    three() { (($(process_count) == 3)); }
-    wait_until three
+    wait_until process_count_is 3
     pm stop app
     assert_equal "$(process_count)" 0
     not wait "$reload"
-    assert_contains "$(<said)" 'pm stop'
+    assert_contains "$(<errors)" 'pm stop'
 }
 
 @test "a reload that can only be a restart says so, and names the setting" {
