@@ -32,10 +32,16 @@ AS_IF([test "$enable_werror" = yes], [CFLAGS="$CFLAGS -Werror"])
 
 dnl Needs clang: gcc has no libFuzzer, and beside ASan its UBSan ignores log_path.
 AC_ARG_ENABLE([sanitizers],
-  [AS_HELP_STRING([--enable-sanitizers], [build with ASan, UBSan and libFuzzer (needs CC=clang)])])
-AS_IF([test "$enable_sanitizers" = yes], [
-  CFLAGS="$CFLAGS -O1 -fno-omit-frame-pointer -fno-sanitize-recover=all"
-  CFLAGS="$CFLAGS -fsanitize=address,undefined,fuzzer-no-link"
+  [AS_HELP_STRING([--enable-sanitizers@<:@=thread@:>@],
+    [build with ASan, UBSan and libFuzzer, or with TSan (needs CC=clang)])],
+  [], [enable_sanitizers=no])
+AS_CASE([$enable_sanitizers],
+  [no], [],
+  [yes], [CFLAGS="$CFLAGS -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all"],
+  [thread], [CFLAGS="$CFLAGS -fsanitize=thread -include $srcdir/tests/harness/tsan.h"],
+  [AC_MSG_ERROR([--enable-sanitizers takes no value, or "thread"])])
+AS_IF([test "$enable_sanitizers" != no], [
+  CFLAGS="$CFLAGS -O1 -fno-omit-frame-pointer"
   AC_LINK_IFELSE([AC_LANG_PROGRAM()], [],
     [AC_MSG_ERROR([--enable-sanitizers needs CC=clang and its runtime (libclang-rt-dev)])])
 ])

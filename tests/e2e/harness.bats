@@ -48,3 +48,14 @@ bats_load_library pm.bash
     cd /
     run -0 pm_teardown
 }
+
+@test "the updating pm replaces the daemon after a start, and after nothing else" {
+    pm ping
+    daemon=$(daemon_pid)
+    PATH=$PM_SOURCE/tests/harness/updating:$PATH
+    pm list
+    run -1 pm start missing.js
+    assert_equal "$(daemon_pid)" "$daemon"
+    pm start 'sleep 1000' --min-uptime 50
+    not alive "$daemon"
+}

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The list outlasts a power cut.
 bats_load_library pm.bash
+bats_load_library power.bash
 
 nap() {
     pm start 'sleep 1000' --min-uptime 50 --name "$@"
@@ -8,16 +9,6 @@ nap() {
 
 statuses() {
     pm jlist | jq -r 'map("\(.name)=\(.pm2_env.status)") | join(" ")'
-}
-
-# Everything dies with no chance to write, and the lock is from another boot.
-cut_power() {
-    local pids pid
-    mapfile -t pids < <(keeper_pid && daemon_pid && rpc list | jq '.result[].pid // empty')
-    kill -STOP "${pids[@]:0:2}"
-    kill -KILL "${pids[@]}"
-    for pid in "${pids[@]}"; do wait_until not alive "$pid"; done
-    sed -i 's/^[0-9a-f]*/0000000000000000/' "$PM_HOME/pm.lock"
 }
 
 @test "after a boot the apps are listed as stopped, and resurrect starts those that ran" {
@@ -34,6 +25,30 @@ cut_power() {
     pm resurrect
     assert_equal "$(statuses)" 'one=online two=stopped four=online'
     grep -qzx SECRET=kept "/proc/$(instance_field one pid)/environ"
+}
+
+@test "the first write of the list, and one that is appended, each outlast a power cut" {
+    nap one
+    cut_power
+    assert_equal "$(statuses)" one=stopped
+    nap two
+    file=$(stat -c %i "$PM_HOME/apps.jsonl")
+    nap three
+    assert_equal "$(stat -c %i "$PM_HOME/apps.jsonl")" "$file"
+    cut_power
+    assert_equal "$(statuses)" 'one=stopped two=stopped three=stopped'
+}
+
+@test "a snapshot, and the list that kill has emptied, outlast a power cut" {
+    nap one
+    pm save
+    nap two
+    pm save
+    pm kill
+    drop_unsynced
+    assert_equal "$(statuses)" ''
+    pm resurrect
+    assert_equal "$(statuses)" 'one=online two=online'
 }
 
 @test "only kill makes the next daemon start empty" {
@@ -66,6 +81,7 @@ cut_power() {
     nap two
     cut_power
     sed -i '/app:one/s/"spec"/spoilt/' "$PM_HOME/apps.jsonl"
+    sync_home
     cp "$PM_HOME/apps.jsonl" damaged
     run -0 pm list
     assert_contains "$output" "$PM_HOME/apps.jsonl.damaged-"

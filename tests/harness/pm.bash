@@ -24,6 +24,7 @@ pm_setup() {
     mkdir -m 1777 "$TEST_ROOT/reports"
     export ASAN_OPTIONS=log_path=$TEST_ROOT/reports/asan
     export UBSAN_OPTIONS=log_path=$TEST_ROOT/reports/ubsan:print_stacktrace=1
+    export TSAN_OPTIONS=log_path=$TEST_ROOT/reports/tsan:atexit_sleep_ms=0
     BACKGROUND_PIDS=()
     cd "$SCRATCH" || return
 }
@@ -150,12 +151,13 @@ rpc() {
     echo "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"$1\"$params}" | rpc_raw
 }
 
+# Both fail if no daemon answers.
 daemon_pid() {
-    rpc ping | jq -e .result.pid
+    rpc ping | jq .result.pid | grep -x '[0-9]*'
 }
 
 keeper_pid() {
-    rpc ping | jq -e .result.keeper_pid
+    rpc ping | jq .result.keeper_pid | grep -x '[0-9]*'
 }
 
 # instance_field NAME MEMBER: that member of each of the app's instances, one a line.
@@ -215,5 +217,5 @@ as_user() {
 }
 
 sanitized() {
-    grep -q __asan_init "$PM_PREFIX/bin/pmd"
+    grep -q '__[at]san_init' "$PM_PREFIX/bin/pmd"
 }
