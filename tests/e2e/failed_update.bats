@@ -4,7 +4,7 @@ bats_load_library pm.bash
 @test "after save and a failing update in one batch, the next client is served" {
     pm start 'sleep 1000' --name nap --min-uptime 50
     daemon=$(daemon_pid) app=$(instance_field nap pid)
-    node "$PM_SOURCE/tests/harness/failing_updates.js" "$(sanitized && echo 200 || echo 1000)"
+    node "$PM_SOURCE/tests/harness/failing_updates.js" 300
     assert_equal "$(daemon_pid)" "$daemon"
     field_is nap pid "$app"
     pm kill

@@ -60,8 +60,8 @@ assert_resurrected() {
         eval "pm $command" >/dev/null
     done
     assert_equal "$(pm jlist | jq -r 'map(select(.pm2_env.status == "online").name) | sort | join(" ")')" 'db web'
-    background pm events db >events
-    restart_is_shown() { pm restart db >/dev/null && grep -q 'db.*exit' events; }
+    background pm events db >shown
+    restart_is_shown() { pm restart db >/dev/null && grep -q 'db.*exit' shown; }
     wait_until restart_is_shown
     assert_daemon_from "$PM_PREFIX"
     pm kill
