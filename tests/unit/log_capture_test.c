@@ -2,6 +2,7 @@
 #include "daemon/io/log/log.h"
 #include "daemon/io/log/pipe.h"
 #include "daemon/loop/loop.h"
+#include "src/os/home.h"
 #include "tests/unit/log_scratch.h"
 
 #include <sys/ioctl.h>
@@ -367,6 +368,7 @@ static void a_handover_ends_the_writes_under_way_and_starts_none(UNUSED void **s
 
 int main(void)
 {
+    home_folder(); /* as the daemon has done before it has threads */
     log_init(&(struct log_hooks){.dropped = on_dropped}, false);
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(an_unfinished_line_waits_in_the_pipe),
