@@ -90,6 +90,8 @@ static void on_repaired(UNUSED void *data)
     }
     log_reopen_all();
     store_invalidate();
+    /* A write that failed while the home was gone would be tried again only after seconds. */
+    store_sync(NULL, NULL);
     daemon_log("put back what had been removed from %s", home_folder());
 }
 
