@@ -7,15 +7,14 @@
 
 #include <stdlib.h>
 #include <sys/param.h>
+#include <time.h>
 #include <unistd.h>
 
 #define PASSES_MAX 8
 #define INVALIDATED_MAX 4096
 
-/* Costs are estimated, since a measured one would include the time that others had the CPU. */
-#define PIDS_LISTED_PER_US 3
-#define IDENTIFY_US 2
-#define NEGLIGIBLE_US 200
+/* A scan that costs less is never put off. */
+#define NEGLIGIBLE_US 300
 /* As multiples of a scan's cost: the least time between two, and the age of a stale one. */
 #define PAUSE_FACTOR 4
 #define AGE_FACTOR 20
@@ -59,7 +58,6 @@ static bool identify(struct index *index, pid_t pid, const struct intlist *maybe
 {
     if (pid == getpid())
         return false;
-    index->cost_us += IDENTIFY_US;
     struct process_stat stat;
     if (intlist_contains(maybe_dead, pid) && procfs_stat(pid, &stat) && procfs_is_dead(&stat)) {
         intlist_add(&index->zombies, pid);
@@ -88,7 +86,6 @@ static bool scan_once(struct index *index, const struct intlist *maybe_dead, str
     else
         procfs_list_numbers("/proc", &pids);
     *listed = pids.count;
-    index->cost_us += (int64_t)pids.count / PIDS_LISTED_PER_US;
     for (size_t i = 0; i < pids.count; i++) {
         pid_t pid = pids.items[i];
         if (!(is_main_process && is_main_process(pid)) && !intlist_contains(seen, pid))
@@ -109,6 +106,14 @@ static int compare_keys(const void *left, const void *right)
     return (a->key > b->key) - (a->key < b->key);
 }
 
+/* Unlike the time on the clock, this leaves out the time for which others had the CPU. */
+static int64_t cpu_time_us(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (int64_t)used.tv_sec * 1000000 + used.tv_nsec / 1000;
+}
+
 /*
  * An orphan can fork and exit while we look, so look until nothing new turns up. The kernel's
  * list can skip an entry while others are being reaped, so look once more if it has changed.
@@ -123,8 +128,9 @@ static void scan(struct index *index)
     free(index->orphans);
     *index = (struct index){.began_at = clock_steady_us()};
 
+    int64_t cpu_before = cpu_time_us();
     size_t listed = 1; /* the daemon alone */
-    for (int pass = 0, quiet = 0; pass < PASSES_MAX && quiet < 3; pass++) {
+    for (int pass = 0, quiet = 0; pass < PASSES_MAX && quiet < 2; pass++) {
         size_t before = listed;
         quiet = scan_once(index, &maybe_dead, &seen, &listed) ? 0 : quiet + 1;
         if (quiet > 0 && listed == before)
@@ -132,6 +138,7 @@ static void scan(struct index *index)
     }
     if (index->count > 1)
         qsort(index->orphans, index->count, sizeof(struct orphan), compare_keys);
+    index->cost_us = cpu_time_us() - cpu_before;
     index->ended_at = clock_steady_us();
 }
 

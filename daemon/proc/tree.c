@@ -93,19 +93,6 @@ struct process_stat *tree_processes(const struct tree *tree, size_t *count)
     return members.items;
 }
 
-struct tree_usage tree_usage(const struct tree *tree)
-{
-    struct tree_usage usage = {0};
-    struct members members = find_members(tree);
-    for (size_t i = 0; i < members.count; i++) {
-        usage.cpu_ms += members.items[i].cpu_ms;
-        usage.resident_bytes += members.items[i].resident_bytes;
-        usage.running |= members.items[i].state == 'R';
-    }
-    free(members.items);
-    return usage;
-}
-
 void tree_add_roots(const struct tree *tree, struct intlist *pids)
 {
     struct members members = find_members(tree);

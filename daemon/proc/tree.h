@@ -14,12 +14,6 @@ struct tree {
     bool main_alive;
 };
 
-struct tree_usage {
-    int64_t cpu_ms;
-    int64_t resident_bytes;
-    bool running; /* on a CPU, or waiting for one, at this moment */
-};
-
 enum tree_presence {
     TREE_GONE,
     TREE_ALIVE,
@@ -33,7 +27,6 @@ void tree_forget_orphans(void);
 void tree_add_pids(const struct tree *tree, struct intlist *pids);
 /* Its live processes. Allocated. */
 struct process_stat *tree_processes(const struct tree *tree, size_t *count);
-struct tree_usage tree_usage(const struct tree *tree);
 /* Adds the living processes that have no parent in it. */
 void tree_add_roots(const struct tree *tree, struct intlist *pids);
 /* For a tree whose main process has ended. Zombies do not count. */
