@@ -80,7 +80,8 @@ void stop_order_decide(struct tree_node *nodes, size_t count)
     }
 }
 
-bool stop_order_is_restart_loop(bool traps_sigterm, const char *server, const char *command)
+bool stop_order_is_restart_loop(bool runs_server, bool sleeps, bool traps_sigterm)
 {
-    return !traps_sigterm && (text_equal(command, server) || text_equal(command, "sleep"));
+    /* A trap may sleep too. */
+    return runs_server || (sleeps && !traps_sigterm);
 }

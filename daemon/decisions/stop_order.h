@@ -37,6 +37,6 @@ void stop_order_decide(struct tree_node *nodes, size_t count);
 
 /*
  * bash disregards a SIGINT that its command has survived, so its loop would start the server
- * again. Says whether a shell that was signalled after `server`, and now runs `command`, is such.
+ * again. Says whether a shell that was signalled after its server is such, by what it runs now.
  */
-bool stop_order_is_restart_loop(bool traps_sigterm, const char *server, const char *command);
+bool stop_order_is_restart_loop(bool runs_server, bool sleeps, bool traps_sigterm);

@@ -16,7 +16,7 @@
 /* A scan that costs less is never put off. */
 #define NEGLIGIBLE_US 300
 /* As multiples of a scan's cost: the least time between two, and the age of a stale one. */
-#define PAUSE_FACTOR 4
+#define PAUSE_FACTOR 8
 #define AGE_FACTOR 20
 #define AGE_MIN_US 2000
 
@@ -56,8 +56,6 @@ static struct index *index_of(const struct tree *tree)
 /* False if the process can have no bearing on any tree. */
 static bool identify(struct index *index, pid_t pid, const struct intlist *maybe_dead)
 {
-    if (pid == getpid())
-        return false;
     struct process_stat stat;
     if (intlist_contains(maybe_dead, pid) && procfs_stat(pid, &stat) && procfs_is_dead(&stat)) {
         intlist_add(&index->zombies, pid);
@@ -86,9 +84,11 @@ static bool scan_once(struct index *index, const struct intlist *maybe_dead, str
     else
         procfs_list_numbers("/proc", &pids);
     *listed = pids.count;
+    pid_t daemon = getpid();
     for (size_t i = 0; i < pids.count; i++) {
         pid_t pid = pids.items[i];
-        if (!(is_main_process && is_main_process(pid)) && !intlist_contains(seen, pid))
+        if (pid != daemon && !(is_main_process && is_main_process(pid)) &&
+            !intlist_contains(seen, pid))
             intlist_add(&unseen, pid);
     }
     bool found = false;

@@ -39,8 +39,6 @@ bool procfs_stat(pid_t pid, struct process_stat *stat)
     if (!at || text + size - at < 4)
         return false;
     text[size] = '\0';
-    const char *name = strchr(text, '(') + 1;
-    *at = '\0';
     char state = at[2];
     at += 3;
     uint64_t fields[STAT_EXIT_STATUS + 1], ticks = 0;
@@ -62,7 +60,6 @@ bool procfs_stat(pid_t pid, struct process_stat *stat)
         .caught_signals = fields[STAT_CAUGHT],
         .exit_status = (int)fields[STAT_EXIT_STATUS],
     };
-    memcpy(stat->name, name, strnlen(name, sizeof stat->name - 1));
     return true;
 }
 

@@ -13,7 +13,6 @@ struct process_stat {
     pid_t group;
     pid_t session;
     char state;
-    char name[16];
     int threads;
     int64_t start_ticks; /* tells it from a later process with the same pid */
     int64_t cpu_ms;      /* with that of the children it has reaped */

@@ -5,7 +5,6 @@
 #include "src/os/path.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,9 +15,10 @@
 struct stop_target {
     pid_t pid;
     int64_t start_ticks;
-    char name[16];
+    int64_t command;     /* a hash of its command line */
     enum stop_turn turn; /* TURN_REST for a shell that is paused */
     bool shell;
+    bool terminated; /* as a restart loop */
 };
 
 /* The nodes and the targets go by the same index. */
@@ -57,6 +57,14 @@ static bool is_javascript_launcher(const char *program, const struct cmdline *cm
     return tool_is_bun(program) && *script && *script != '-' && !strpbrk(script, "./");
 }
 
+static int64_t hash_of(const struct strlist *words)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < words->count; i++)
+        hash = hash * 31 + text_hash(words->items[i], strlen(words->items[i]));
+    return (int64_t)(hash >> 1);
+}
+
 /* By its command line, since the kernel names a script's process after the script. */
 static enum process_kind read_kind(struct stop_target *target)
 {
@@ -69,6 +77,7 @@ static enum process_kind read_kind(struct stop_target *target)
     const char *program = path_name(word);
     enum process_kind kind =
         is_javascript_launcher(program, &cmdline) ? PROCESS_LAUNCHER : process_kind_of(program);
+    target->command = hash_of(&cmdline.words);
     target->shell = kind == PROCESS_SHELL;
     strlist_free(&cmdline.words);
     return kind;
@@ -86,7 +95,6 @@ static void describe(struct description *tree, pid_t pid, int parent, int signal
     tree->targets = xreallocarray(tree->targets, tree->count, sizeof *tree->targets);
     struct stop_target *target = &tree->targets[index];
     *target = (struct stop_target){.pid = pid, .start_ticks = stat.start_ticks};
-    memcpy(target->name, stat.name, sizeof target->name);
 
     AUTO_INTLIST struct intlist children = {0};
     procfs_add_children(&stat, &children);
@@ -198,31 +206,33 @@ bool stop_plan_is_only(const struct stop_plan *plan, pid_t pid)
 
 static bool is_looping(const struct stop_plan *plan, const struct process_stat *shell)
 {
-    bool traps_sigterm = procfs_has_signal(shell->caught_signals, SIGTERM);
+    bool runs_server = false, sleeps = false;
     AUTO_INTLIST struct intlist children = {0};
     procfs_add_children(shell, &children);
     for (size_t i = 0; i < children.count; i++) {
-        struct process_stat child;
-        if (!procfs_stat(children.items[i], &child) || procfs_is_dead(&child))
-            continue;
-        for (size_t j = 0; j < plan->count; j++)
-            if (plan->targets[j].turn == TURN_SERVER &&
-                stop_order_is_restart_loop(traps_sigterm, plan->targets[j].name, child.name))
-                return true;
+        struct stop_target child = {.pid = children.items[i]};
+        sleeps |= read_kind(&child) == PROCESS_IDLER;
+        for (size_t j = 0; child.command && j < plan->count; j++)
+            runs_server |=
+                plan->targets[j].turn == TURN_SERVER && plan->targets[j].command == child.command;
     }
-    return false;
+    return stop_order_is_restart_loop(runs_server, sleeps,
+                                      procfs_has_signal(shell->caught_signals, SIGTERM));
 }
 
-bool stop_plan_end_restart_loops(const struct stop_plan *plan)
+bool stop_plan_end_restart_loops(struct stop_plan *plan)
 {
     bool any = false;
     for (size_t i = 0; i < plan->count; i++) {
+        struct stop_target *target = &plan->targets[i];
         struct process_stat shell;
-        if (!find(&plan->targets[i], TURN_REST, &shell))
+        /* bash, by whatever name, is known by its ignoring SIGQUIT. */
+        if (target->terminated || !find(target, TURN_REST, &shell) ||
+            !procfs_has_signal(shell.ignored_signals, SIGQUIT))
             continue;
         any = true;
-        /* bash, by whatever name, is known by its ignoring SIGQUIT. */
-        if (procfs_has_signal(shell.ignored_signals, SIGQUIT) && is_looping(plan, &shell))
+        target->terminated = is_looping(plan, &shell);
+        if (target->terminated)
             signal_script(&shell, SIGTERM);
     }
     return any;
@@ -236,7 +246,7 @@ json_t *stop_plan_save(const struct stop_plan *plan)
         json_t *item = json_object();
         json_put_int(item, "pid", target->pid);
         json_put_int(item, "start", target->start_ticks);
-        json_put_str(item, "name", target->name);
+        json_put_int(item, "command", target->command);
         json_put_str(item, "turn", stop_turn_name(target->turn));
         json_put_bool(item, "shell", target->shell);
         json_array_append_new(saved, item);
@@ -250,11 +260,10 @@ void stop_plan_restore(struct stop_plan *plan, const json_t *saved)
     plan->targets = xcalloc(plan->count + 1, sizeof *plan->targets);
     for (size_t i = 0; i < plan->count; i++) {
         const json_t *item = json_array_get(saved, i);
-        const char *name = json_get_str(item, "name");
         struct stop_target *target = &plan->targets[i];
         target->pid = (pid_t)json_get_int(item, "pid", 0);
         target->start_ticks = json_get_int(item, "start", 0);
-        snprintf(target->name, sizeof target->name, "%s", name ? name : "");
+        target->command = json_get_int(item, "command", 0);
         target->turn = stop_turn_named(json_get_str(item, "turn"));
         target->shell = json_get_bool(item, "shell", false);
     }

@@ -18,7 +18,7 @@ void stop_plan_free(struct stop_plan *plan);
 void stop_plan_pause_shells(const struct stop_plan *plan);
 void stop_plan_resume_shells(const struct stop_plan *plan);
 /* For after SIGINT: ends those that have gone on all the same. False if none is left to watch. */
-bool stop_plan_end_restart_loops(const struct stop_plan *plan);
+bool stop_plan_end_restart_loops(struct stop_plan *plan);
 
 void stop_plan_signal(const struct stop_plan *plan, enum stop_turn turn, int signal);
 bool stop_plan_is_running(const struct stop_plan *plan, enum stop_turn turn);

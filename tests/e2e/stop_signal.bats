@@ -58,6 +58,13 @@ assert_one_signal() {
     assert_one_signal sh 'while :; do node app.js; done'
 }
 
+@test "a bash loop that goes on after SIGINT is ended, and its own trap runs" {
+    start_script bash 'trap "touch trapped" EXIT; while :; do node app.js; done'
+    wait_until history_is app start
+    delete_gracefully
+    [[ -e trapped ]]
+}
+
 @test "behind a launcher the server gets one signal" {
     use_node_modules
     PATH=$PATH:$NODE_MODULES/.bin

@@ -83,10 +83,10 @@ static void without_a_main_process_each_root_counts(UNUSED void **state)
 
 static void a_restart_loop_is_told_from_a_trap(UNUSED void **state)
 {
-    assert_true(stop_order_is_restart_loop(false, "node", "node"));
-    assert_true(stop_order_is_restart_loop(false, "node", "sleep"));
-    assert_false(stop_order_is_restart_loop(false, "node", "rm"));
-    assert_false(stop_order_is_restart_loop(true, "node", "sleep"));
+    assert_true(stop_order_is_restart_loop(true, false, true));
+    assert_true(stop_order_is_restart_loop(false, true, false));
+    assert_false(stop_order_is_restart_loop(false, false, false));
+    assert_false(stop_order_is_restart_loop(false, true, true));
 }
 
 int main(void)

@@ -200,7 +200,7 @@ static void poll_later(struct instance *instance, bool awaits_only_main)
 static bool send_signals(struct instance *instance)
 {
     const struct process *process = instance->process;
-    const struct stop *stop = process->stop;
+    struct stop *stop = process->stop;
     enum action owed = instance->life.owed;
     if (instance->life.phase == PHASE_KILLING) {
         supervisor.hooks->commit();
