@@ -89,10 +89,11 @@ backing_off() {
 @test "reloads for memory back off too" {
     port=$(free_port)
     cat >app.js <<JS
-require('node:http').createServer((_, reply) => reply.end()).listen($port, '127.0.0.1');
 globalThis.kept = Buffer.alloc(8e7, 1);
+const server = require('node:http').createServer((_, reply) => reply.end());
+server.listen($port, '127.0.0.1', () => process.send('ready'));
 JS
-    pm start app.js -i 1 --min-uptime 1
+    pm start app.js -i 1 --min-uptime 1 --wait-ready
     pm reload app --max-memory-restart 70M
     load_start "http://127.0.0.1:$port/"
     wait_until backing_off app 2
