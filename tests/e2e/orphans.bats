@@ -42,5 +42,5 @@ start_escaper() {
     pm update
     run -0 pm stop app
     [[ $output != *SIGKILL* ]]
-    assert_equal "$(ps -o comm= --ppid "$(keeper_pid)" | grep -c 'sleep$')" 0
+    not pgrep -x -P "$(keeper_pid)" sleep
 }
