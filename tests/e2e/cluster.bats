@@ -85,6 +85,16 @@ END
     assert_equal "$(stat -c %a plain.sock open.sock | xargs)" '750 772'
 }
 
+@test "workers that ask for 50 sockets at once each get all of them, the same ones" {
+    echo "for (let i = 0; i < 50; i++) require('net').createServer().listen(i + '.sock')" >app.js
+    pm start app.js -i 2 --min-uptime 5s
+    wait_until field_is app 'ports | length' 50
+    assert_equal "$(ports_of app | wc -l)" 1
+    field_is app restarts 0
+    pm stop app
+    assert_equal "$(ls)" app.js
+}
+
 @test "UDP is shared" {
     port=$(free_port)
     cat >app.js <<END

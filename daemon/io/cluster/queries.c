@@ -11,10 +11,13 @@
 #include <utlist.h>
 
 #define LISTENERS_MAX 256
+/* Of one worker's open queries, which are written to the journal at each answer. */
+#define OPEN_BYTES_MAX ((size_t)64 * 1024)
 
 struct query {
     struct worker *worker;
     json_t *message;
+    size_t size;
     char *name; /* the same for all that ask for the same socket */
     bool udp;
     bool retried;
@@ -30,10 +33,13 @@ static void enqueue(struct worker *worker, const json_t *message)
 {
     const char *address = json_get_str(message, "address");
     bool udp = json_is_string(json_object_get(message, "addressType"));
+    AUTO_BUF struct buf text = {0};
+    json_write(&text, message);
     struct query *query = xmalloc(sizeof *query);
     *query = (struct query){
         .worker = worker,
         .message = json_incref((json_t *)message),
+        .size = text.length,
         .name = xasprintf("%s %" PRId64 " %" PRId64 " %s", udp ? "udp" : "tcp",
                           json_get_int(message, "port", 0), json_get_int(message, "index", 0),
                           address ? address : ""),
@@ -121,6 +127,12 @@ static struct listen_request make_request(const struct query *query, const struc
 
 static void advance(void *data);
 
+/* Also for callers in the midst of a change, which an answer would put in the journal half done. */
+static void advance_soon(struct cluster *cluster)
+{
+    timer_set(&cluster->query_timer, cluster->queries ? clock_steady_ms() : 0, advance, cluster);
+}
+
 static void on_bound(void *data, const struct bind_result *result)
 {
     struct cluster *cluster = data;
@@ -149,7 +161,12 @@ static void on_bound(void *data, const struct bind_result *result)
 static void advance(void *data)
 {
     struct cluster *cluster = data;
-    while (cluster->queries && !cluster->binding) {
+    for (int64_t until = clock_steady_us() + LOOP_SLICE_US;
+         cluster->queries && !cluster->binding;) {
+        if (clock_steady_us() > until) {
+            advance_soon(cluster);
+            return;
+        }
         const struct query *query = cluster->queries;
         struct listener *known = listener_by_query(cluster, query->name), *counted;
         int count;
@@ -167,23 +184,17 @@ static void advance(void *data)
     }
 }
 
-/* For callers in the midst of a change, which an answer would put in the journal half done. */
-static void advance_soon(struct cluster *cluster)
-{
-    timer_set(&cluster->query_timer, cluster->queries ? clock_steady_ms() : 0, advance, cluster);
-}
-
 void queries_add(struct worker *worker, const json_t *message)
 {
-    int count = 0;
+    size_t open_bytes = 0;
     const struct query *query;
     DL_FOREACH (worker->cluster->queries, query) {
         /* A crash can repeat a message. */
         if (query->worker == worker && sequence_of(query->message) == sequence_of(message))
             return;
-        count += query->worker == worker;
+        open_bytes += query->worker == worker ? query->size : 0;
     }
-    if (count >= LISTENERS_MAX) {
+    if (open_bytes > OPEN_BYTES_MAX) {
         send_failure(worker, message, -EMFILE);
         return;
     }
