@@ -37,3 +37,19 @@ JSON
     wait_until has_at_least ticks $(($(wc -l <ticks) + 2))
     assert_equal "$(cat slow failing)" "$before"
 }
+
+@test "a time that comes between two daemons is run once" {
+    due=$(($(date +%s) + 3))
+    start_apps <<<"{\"name\": \"job\", \"script\": \"echo >>runs\",
+                    \"schedule\": \"$(date -d "@$due" '+%-S %-M %-H') * * *\"}"
+    pid=$(daemon_pid)
+    kill -STOP "$pid"
+    has_passed() { (($(date +%s) > due)); }
+    wait_until has_passed
+    kill -KILL "$pid"
+    wait_until test -s runs
+    wait_until field_is job status stopped
+    pm update
+    field_is job 'next_try > 3600000' true
+    assert_equal "$(wc -l <runs)" 1
+}

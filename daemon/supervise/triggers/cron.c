@@ -1,33 +1,17 @@
 #include "daemon/supervise/triggers/cron.h"
 
-#include "daemon/decisions/backoff.h"
-#include "daemon/io/channel.h"
-#include "daemon/io/log/log.h"
-#include "daemon/io/watch/watch.h"
+#include "daemon/decisions/cron_clock.h"
 #include "daemon/supervise/commands/commands.h"
 #include "daemon/supervise/dependencies/prerequisites.h"
 #include "daemon/supervise/events/events.h"
 #include "daemon/supervise/model/changes.h"
-#include "daemon/supervise/process/process.h"
 #include "daemon/supervise/reconcile/transition.h"
-#include "daemon/supervise/reload/reload.h"
-#include "src/base/text.h"
-#include "src/config/cron.h"
 #include "src/os/clock.h"
-#include "src/os/home.h"
-#include "src/os/path.h"
-
-#include <inttypes.h>
-#include <sys/param.h>
-
-/* Timers run on the steady clock, so the wall clock is looked at this often, in case it jumped. */
-#define WALL_CLOCK_CHECK_MS 10000
-#define CLOCK_WENT_BACK_S 60
 
 struct cron_trigger {
     struct release *armed_for;
-    struct timer *cron_timer;
-    time_t cron_seen;
+    struct timer *timer;
+    struct cron_clock clock;
 };
 
 static void run_scheduled(struct app *app)
@@ -70,17 +54,14 @@ static void check_cron(void *data)
     struct app *app = data;
     struct cron_trigger *trigger = app->cron_trigger;
     int64_t wall_ms = clock_wall_ms();
-    time_t now = wall_ms / 1000;
-    bool due = app->cron_due > 0 && now >= app->cron_due;
-    if (due || app->cron_due == 0 || now < trigger->cron_seen - CLOCK_WENT_BACK_S) {
-        app->cron_due = cron_next(cron_of(&trigger->armed_for->config), now);
+    bool due = cron_clock_step(&trigger->clock, cron_of(&trigger->armed_for->config), wall_ms);
+    /* The journal gets the next time and the run in one commit: it is neither lost nor repeated. */
+    if (app->cron_due != trigger->clock.due)
         changes_note_app(app);
-    }
-    trigger->cron_seen = now;
-    if (app->cron_due > 0)
-        timer_set(&trigger->cron_timer,
-                  clock_steady_ms() + MIN(app->cron_due * 1000 - wall_ms, WALL_CLOCK_CHECK_MS),
-                  check_cron, app);
+    app->cron_due = trigger->clock.due;
+    int64_t wait = cron_clock_wait(&trigger->clock, wall_ms);
+    if (wait > 0)
+        timer_set(&trigger->timer, clock_steady_ms() + wait, check_cron, app);
     if (due)
         on_cron_time(app);
 }
@@ -88,7 +69,7 @@ static void check_cron(void *data)
 static void disarm(struct app *app)
 {
     struct cron_trigger *trigger = app->cron_trigger;
-    timer_cancel(&trigger->cron_timer);
+    timer_cancel(&trigger->timer);
     app->cron_due = 0;
     release_drop(trigger->armed_for);
     free(trigger);
@@ -98,12 +79,15 @@ static void disarm(struct app *app)
 void cron_trigger_update(struct app *app)
 {
     const struct app_config *config = &app->release->config;
-    bool wanted = (cron_of(config)) && !supervisor.shutting_down && app_is_enabled(app);
+    bool wanted = cron_of(config) && !supervisor.shutting_down && app_is_enabled(app);
     if (app->cron_trigger && (!wanted || app->cron_trigger->armed_for != app->release))
         disarm(app);
+    if (!wanted)
+        app->cron_due = 0; /* the last daemon may have died before it disarmed */
     if (app->cron_trigger || !wanted)
         return;
     struct cron_trigger *trigger = app->cron_trigger = xcalloc(1, sizeof *trigger);
     trigger->armed_for = release_hold(app->release);
+    trigger->clock.due = app->cron_due;
     check_cron(app);
 }
