@@ -9,9 +9,9 @@ setup() {
     echo 'echo started; exec sleep 600' >app/run.sh
 }
 
-# start_watched NAME SETTINGS
+# start_watched NAME SETTINGS [FLAG...]
 start_watched() {
-    jq -n "{name: \"$1\", script: \"run.sh\", cwd: \"app\", watch: true} + $2" | start_apps
+    jq -n "{name: \"$1\", script: \"run.sh\", cwd: \"app\", watch: true} + $2" | start_apps "${@:3}"
 }
 
 # change FILE: and wait for the app "a" to restart because of it.
@@ -96,9 +96,68 @@ change() {
     assert_contains "$output" 'add it to ignore_watch'
 }
 
-@test "and its restarts are slowed, with a warning" {
+@test "and its restarts are slowed, with a warning, also by the next daemon" {
     mkdir writer
     pm start 'date +%s%3N >>starts; exec sleep 1000' --name writer --cwd writer --watch --no-wait
     wait_until history_has writer '^warning: .*starts changes after each restart'
+    crash_daemon
     wait_until awk 'last && $1 - last >= 1600 { slowed = 1 } { last = $1 } END { exit !slowed }' writer/starts
+    not has_at_least writer/starts 8
+}
+
+@test "a change right after pm start is not missed, be it a deletion in a large tree" {
+    mkdir -p app/src/{1..40}/{1..40} app/src/40/40/deep
+    echo >app/src/40/40/deep/x.js
+    start_watched a '{}' --no-wait
+    rm app/src/40/40/deep/x.js
+    wait_until history_has a 'watch: .*deep'
+}
+
+@test "a change that waits for watch_delay outlasts an update and a crash" {
+    start_watched a '{watch_delay: 1500}'
+    echo >app/src/one.js
+    pm update
+    crash_daemon
+    wait_until history_has a 'watch: .*one.js'
+    wait_until field_is a status online
+    field_is a restarts 1
+}
+
+# while_no_daemon_runs COMMAND...: the daemon dies before it can see what the command does.
+while_no_daemon_runs() {
+    local pid
+    pid=$(daemon_pid)
+    kill -STOP "$pid"
+    "$@"
+    kill -KILL "$pid"
+    wait_until not alive "$pid"
+}
+
+@test "a change or a deletion between two daemons restarts the app" {
+    echo >app/src/one.js
+    start_watched a '{}'
+    pid=$(instance_field a pid)
+    while_no_daemon_runs cp app/run.sh app/src/one.js
+    wait_until replaced a "$pid"
+    pid=$(instance_field a pid)
+    while_no_daemon_runs rm app/src/one.js
+    wait_until replaced a "$pid"
+    field_is a restarts 2
+}
+
+@test "a takeover restarts nothing for old changes, logs or ignored files" {
+    echo 'while :; do echo line; sleep 0.02; done' >app/run.sh
+    mkdir app/real witness && ln -s real app/linked
+    start_watched a '{out_file: "linked/out.log"}'
+    # Its restart comes later than any needless one would.
+    start_watched witness '{script: "sleep 600", cwd: "witness", watch_delay: 600}'
+    change src/one.js
+    for takeover in 'pm update' crash_daemon; do
+        pid=$(instance_field witness pid)
+        echo >app/.hidden
+        $takeover
+        echo >witness/file
+        wait_until replaced witness "$pid"
+        field_is a restarts 1
+    done
 }

@@ -1,6 +1,7 @@
 /* Real inotify on a scratch folder. The watch is idle when the loop has nothing left to wait for.
  */
 #include "daemon/io/watch/watch.h"
+#include "daemon/loop/loop.h"
 #include "src/base/text.h"
 #include "src/os/file.h"
 #include "src/os/path.h"
@@ -17,6 +18,7 @@ static struct {
     struct watch *watch;
     int reports;
     char *path;
+    json_t *saved; /* as the journal would have it */
 } test;
 
 static void shell(const char *command)
@@ -36,18 +38,24 @@ static void on_trouble(UNUSED void *data, const char *text)
     fail_msg("%s", text);
 }
 
+static void on_progress(UNUSED void *data)
+{
+    json_decref(test.saved);
+    test.saved = watch_save(test.watch);
+}
+
 static bool is_own_file(const char *path)
 {
     return text_ends_with(path, "/logs/own.log");
 }
 
-static struct watch *start(const char *watched, const char *ignored)
+static struct watch *start(const char *watched, const char *ignored, const json_t *saved)
 {
-    static const struct watch_hooks hooks = {on_changed, on_trouble, is_own_file};
+    static const struct watch_hooks hooks = {on_changed, on_trouble, on_progress, is_own_file};
     json_auto_t *watch = json_pack("[s]", watched);
     json_auto_t *ignore_watch = ignored ? json_pack("[s]", ignored) : NULL;
     struct app_config config = {.cwd = test.cwd, .watch = watch, .ignore_watch = ignore_watch};
-    return watch_start(uv_default_loop(), &config, &hooks, NULL);
+    return watch_start(&config, saved, &hooks, NULL);
 }
 
 static void unreference_polls(uv_handle_t *handle, UNUSED void *data)
@@ -71,15 +79,16 @@ static int settle(void)
         uv_walk(loop, reference_polls, NULL);
         for (int i = 0; i < 1000; i++)
             uv_run(loop, UV_RUN_NOWAIT);
-        uv_walk(loop, unreference_polls, NULL);
-        uv_run(loop, UV_RUN_DEFAULT);
+        for (uv_walk(loop, unreference_polls, NULL); uv_loop_alive(loop);
+             uv_walk(loop, unreference_polls, NULL))
+            uv_run(loop, UV_RUN_ONCE);
     }
     return test.reports;
 }
 
 static void begin(const char *watched, const char *ignored)
 {
-    test.watch = start(watched, ignored);
+    test.watch = start(watched, ignored, NULL);
     assert_int_equal(settle(), 0);
 }
 
@@ -116,7 +125,9 @@ static int tear_down(UNUSED void **state)
     shell("rm -rf \"$SCRATCH\"");
     free(test.scratch);
     free(test.cwd);
-    return chdir("/") || uv_loop_close(uv_default_loop());
+    json_decref(test.saved);
+    test.saved = NULL;
+    return chdir("/");
 }
 
 static void a_burst_is_one_report(UNUSED void **state)
@@ -190,7 +201,7 @@ static void a_switched_link_above_the_root_is_followed(UNUSED void **state)
 static void apps_share_folders(UNUSED void **state)
 {
     begin(".", NULL);
-    struct watch *other = start(".", "*.css");
+    struct watch *other = start(".", "*.css", NULL);
     shell("echo >x.js");
     assert_int_equal(settle(), 2);
     expect_change("echo >x.css", "x.css");
@@ -222,6 +233,44 @@ static void lost_events_are_made_up_for(UNUSED void **state)
     expect_change("echo >>x.js", "x.js");
 }
 
+static void a_change_before_the_first_walk_counts(UNUSED void **state)
+{
+    shell("mkdir -p a/b && echo >a/b/x.js");
+    test.watch = start(".", NULL, NULL);
+    assert_true(watch_is_starting(test.watch));
+    expect_change("sleep 0.02 && echo >>a/b/x.js", "a/b/x.js");
+    assert_false(watch_is_starting(test.watch));
+}
+
+/* Ends the watch, runs `command`, and goes on from what was last saved. */
+static void take_over(const char *command)
+{
+    watch_stop(test.watch);
+    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    shell(command);
+    test.watch = start(".", NULL, test.saved);
+}
+
+static void the_next_watch_makes_up_for_the_gap(UNUSED void **state)
+{
+    shell("mkdir a && echo >a/x.js && echo >a/y.js");
+    begin(".", NULL);
+    take_over("echo >>a/x.js");
+    expect_change("true", "a/x.js");
+    take_over("rm a/y.js");
+    expect_change("true", "a");
+}
+
+static void the_next_watch_repeats_nothing(UNUSED void **state)
+{
+    shell("mkdir logs && touch -d 2020-01-01 x.js");
+    begin(".", NULL);
+    expect_change("echo >y.js", "y.js");
+    expect_quiet("chmod +x x.js");
+    take_over("echo >.hidden && echo >logs/own.log && mkdir empty");
+    expect_quiet("true");
+}
+
 #define WATCH_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -236,6 +285,9 @@ int main(void)
         WATCH_TEST(a_switched_link_above_the_root_is_followed),
         WATCH_TEST(apps_share_folders),
         WATCH_TEST(lost_events_are_made_up_for),
+        WATCH_TEST(a_change_before_the_first_walk_counts),
+        WATCH_TEST(the_next_watch_makes_up_for_the_gap),
+        WATCH_TEST(the_next_watch_repeats_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,10 @@
 #include "daemon/io/watch/notifier.h"
 
+#include "daemon/loop/background.h"
 #include "src/base/alloc.h"
 
-#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
 #include <stdalign.h>
 #include <stdlib.h>
 #include <sys/inotify.h>
@@ -12,48 +14,76 @@
 
 #define READ_SIZE 8192
 
-struct notifier_inode {
+struct inode {
     int descriptor;
-    struct listener *listeners;
+    struct notifier_subscription *subscriptions; /* none while its watch is being removed */
     UT_hash_handle hh;
 };
 
 static struct {
+    int holders;
     int fd;
-    uv_poll_t *poll; /* NULL while closed */
-    struct notifier_inode *inodes;
-    struct timespec last_emptied;
+    struct poller *poller;
+    int64_t last_emptied;
 } notifier;
 
-static void deliver(const struct notifier_inode *inode, uint32_t mask, const char *name)
+/* The loop takes this lock too, so it is never held across a call that can block. */
+static struct {
+    pthread_mutex_t lock;
+    struct inode *inodes;
+    unsigned removals;
+} shared = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+int64_t change_time_of(struct timespec time)
 {
-    struct listener *listener;
-    DL_FOREACH (inode->listeners, listener)
-        listener->on_event(listener, mask, name);
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + time.tv_nsec);
 }
 
-static struct notifier_inode *find_inode(int descriptor)
+int64_t change_time_now(clockid_t clock)
 {
-    struct notifier_inode *inode;
-    HASH_FIND_INT(notifier.inodes, &descriptor, inode);
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return change_time_of(now);
+}
+
+static struct inode *find_inode(int descriptor)
+{
+    struct inode *inode;
+    HASH_FIND_INT(shared.inodes, &descriptor, inode);
     return inode;
+}
+
+static void deliver(const struct inode *inode, uint32_t mask, const char *name)
+{
+    struct notifier_subscription *subscription;
+    DL_FOREACH (inode->subscriptions, subscription)
+        subscription->on_event(subscription, mask, name);
 }
 
 static void dispatch(const struct inotify_event *event)
 {
-    const struct notifier_inode *inode = find_inode(event->wd);
+    pthread_mutex_lock(&shared.lock);
+    const struct inode *inode = find_inode(event->wd);
     if (inode)
         deliver(inode, event->mask, event->len ? event->name : "");
     if (event->mask & IN_Q_OVERFLOW)
-        for (inode = notifier.inodes; inode; inode = inode->hh.next)
+        for (inode = shared.inodes; inode; inode = inode->hh.next)
             deliver(inode, IN_Q_OVERFLOW, "");
+    pthread_mutex_unlock(&shared.lock);
 }
 
-static void on_readable(UNUSED uv_poll_t *poll, UNUSED int status, UNUSED int events)
+int64_t notifier_complete_until(void)
+{
+    int64_t now = change_time_now(CLOCK_REALTIME_COARSE); /* the clock that stamps files */
+    if (poll(&(struct pollfd){.fd = notifier.fd, .events = POLLIN}, 1, 0) == 0)
+        notifier.last_emptied = now;
+    return notifier.last_emptied;
+}
+
+static void on_readable(UNUSED void *data, UNUSED int events)
 {
     alignas(struct inotify_event) char bytes[READ_SIZE];
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME_COARSE, &now); /* the clock that stamps files */
+    int64_t now = change_time_now(CLOCK_REALTIME_COARSE);
     ssize_t size = read(notifier.fd, bytes, sizeof bytes);
     for (ssize_t at = 0; at < size;) {
         const struct inotify_event *event = (const void *)(bytes + at);
@@ -64,76 +94,93 @@ static void on_readable(UNUSED uv_poll_t *poll, UNUSED int status, UNUSED int ev
         notifier.last_emptied = now;
 }
 
-struct timespec notifier_complete_until(void)
+bool notifier_hold(void)
 {
-    return notifier.last_emptied;
-}
-
-static bool open_notifier(uv_loop_t *loop)
-{
-    notifier.fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    if (notifier.fd < 0)
-        return false;
-    notifier.poll = xmalloc(sizeof *notifier.poll);
-    uv_poll_init(loop, notifier.poll, notifier.fd);
-    uv_poll_start(notifier.poll, UV_READABLE, on_readable);
-    clock_gettime(CLOCK_REALTIME_COARSE, &notifier.last_emptied);
+    if (notifier.holders == 0) {
+        notifier.fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+        if (notifier.fd < 0)
+            return false;
+        notifier.last_emptied = change_time_now(CLOCK_REALTIME_COARSE);
+        poller_set(&notifier.poller, notifier.fd, UV_READABLE, on_readable, NULL);
+    }
+    notifier.holders++;
     return true;
 }
 
-static void free_poll(uv_handle_t *poll)
+/* This waits for the kernel to let go of every watch. */
+static void close_instance(void *fd)
 {
-    free(poll);
+    close(*(int *)fd);
 }
 
-static void close_if_unused(void)
+void notifier_drop(void)
 {
-    if (notifier.inodes)
+    if (--notifier.holders > 0)
         return;
-    int cause = errno;
-    uv_close((uv_handle_t *)notifier.poll, free_poll);
-    notifier.poll = NULL;
-    close(notifier.fd);
-    errno = cause;
+    poller_cancel(&notifier.poller);
+    int *fd = xmalloc(sizeof *fd);
+    *fd = notifier.fd;
+    background_run(NULL, close_instance, free, fd);
 }
 
-struct notifier_inode *notifier_watch(uv_loop_t *loop, const char *path, uint32_t mask)
+static unsigned count_removals(void)
 {
-    if (!notifier.poll && !open_notifier(loop))
-        return NULL;
-    int descriptor = inotify_add_watch(notifier.fd, path, mask | IN_MASK_ADD | IN_EXCL_UNLINK);
-    if (descriptor < 0) {
-        close_if_unused();
-        return NULL;
-    }
-    struct notifier_inode *inode = find_inode(descriptor);
+    pthread_mutex_lock(&shared.lock);
+    unsigned removals = shared.removals;
+    pthread_mutex_unlock(&shared.lock);
+    return removals;
+}
+
+/* Fails while another thread is removing the watch. */
+static bool attach(struct notifier_subscription *subscription)
+{
+    pthread_mutex_lock(&shared.lock);
+    struct inode *inode = find_inode(subscription->descriptor);
+    bool is_usable = !inode || inode->subscriptions;
     if (!inode) {
         inode = xcalloc(1, sizeof *inode);
-        inode->descriptor = descriptor;
-        HASH_ADD_INT(notifier.inodes, descriptor, inode);
+        inode->descriptor = subscription->descriptor;
+        HASH_ADD_INT(shared.inodes, descriptor, inode);
     }
-    return inode;
+    if (is_usable)
+        DL_APPEND(inode->subscriptions, subscription);
+    pthread_mutex_unlock(&shared.lock);
+    return is_usable;
 }
 
-struct listener *notifier_listeners(const struct notifier_inode *inode)
+bool notifier_subscribe(struct notifier_subscription *subscription, const char *path, uint32_t mask)
 {
-    return inode->listeners;
+    mask |= IN_MASK_ADD | IN_EXCL_UNLINK;
+    for (;;) {
+        unsigned removals = count_removals();
+        subscription->descriptor = inotify_add_watch(notifier.fd, path, mask);
+        if (subscription->descriptor < 0)
+            return false;
+        if (!attach(subscription)) {
+            poll(NULL, 0, 1);
+            continue;
+        }
+        /* The kernel may have given us a watch that another thread has removed since. */
+        if (removals == count_removals() ||
+            inotify_add_watch(notifier.fd, path, mask) == subscription->descriptor)
+            return true;
+        notifier_unsubscribe(subscription);
+    }
 }
 
-void notifier_attach(struct notifier_inode *inode, struct listener *listener)
+void notifier_unsubscribe(struct notifier_subscription *subscription)
 {
-    listener->inode = inode;
-    DL_APPEND(inode->listeners, listener);
-}
-
-void notifier_detach(struct listener *listener)
-{
-    struct notifier_inode *inode = listener->inode;
-    DL_DELETE(inode->listeners, listener);
-    if (inode->listeners)
+    pthread_mutex_lock(&shared.lock);
+    struct inode *inode = find_inode(subscription->descriptor);
+    DL_DELETE(inode->subscriptions, subscription);
+    bool was_last = !inode->subscriptions;
+    pthread_mutex_unlock(&shared.lock);
+    if (!was_last)
         return;
     inotify_rm_watch(notifier.fd, inode->descriptor);
-    HASH_DEL(notifier.inodes, inode);
+    pthread_mutex_lock(&shared.lock);
+    HASH_DEL(shared.inodes, inode);
+    shared.removals++;
+    pthread_mutex_unlock(&shared.lock);
     free(inode);
-    close_if_unused();
 }

@@ -3,23 +3,27 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <uv.h>
+#include <time.h>
 
-struct notifier_inode;
-
-/* Part of a larger record. Several may listen to one file or folder. */
-struct listener {
-    /* `name` is "" for the inode itself. It must not attach or detach any listener. */
-    void (*on_event)(struct listener *listener, uint32_t mask, const char *name);
-    struct notifier_inode *inode;
-    struct listener *prev, *next;
+/* Part of a larger record. One file or folder may have several. */
+struct notifier_subscription {
+    /* Called on the loop. `name` is "" for the inode itself. IN_Q_OVERFLOW goes to everyone. */
+    void (*on_event)(struct notifier_subscription *subscription, uint32_t mask, const char *name);
+    int descriptor; /* the same for all subscriptions to one inode */
+    struct notifier_subscription *prev, *next;
 };
 
-/* Starts watching for at least these events. NULL leaves the cause in errno. */
-struct notifier_inode *notifier_watch(uv_loop_t *loop, const char *path, uint32_t mask);
-/* The inode's listeners, linked by `next`. If there are none, attach one at once. */
-struct listener *notifier_listeners(const struct notifier_inode *inode);
-void notifier_attach(struct notifier_inode *inode, struct listener *listener);
-void notifier_detach(struct listener *listener);
-/* After IN_Q_OVERFLOW, which every listener gets: no event from before this time was lost. */
-struct timespec notifier_complete_until(void);
+/* For the loop. Keeps the instance open, for as long as there may be subscriptions. Sets errno. */
+bool notifier_hold(void);
+void notifier_drop(void);
+/* For the loop, between events: every change that was stamped before this has been delivered. */
+int64_t notifier_complete_until(void);
+
+/* These two can block, and are for background threads. Failure leaves the cause in errno. */
+bool notifier_subscribe(struct notifier_subscription *subscription, const char *path,
+                        uint32_t mask);
+void notifier_unsubscribe(struct notifier_subscription *subscription);
+
+/* Times of changes are wall times in nanoseconds. */
+int64_t change_time_of(struct timespec time);
+int64_t change_time_now(clockid_t clock);
