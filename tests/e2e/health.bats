@@ -201,7 +201,7 @@ SH
 
 @test "another program's answer does not make a booting app healthy" {
     port=$(free_port)
-    PORT=$port pm start "$FIXTURES/health_server.js" --name stranger --min-uptime 5s
+    PORT=$port pm start "$FIXTURES/health_server.js" --name other --min-uptime 5s
     run -1 pm start 'sleep 0.5; exit 1' --name doomed --min-uptime 5s \
         --health-check "http://localhost:$port/health"
 }
@@ -209,4 +209,31 @@ SH
 @test "an app on a Unix socket is checked there" {
     PORT=$SCRATCH/web.sock pm start "$FIXTURES/health_server.js" --name web --health-check /health
     field_is web health healthy
+}
+
+@test "failures in a row are counted on by the next daemon" {
+    cat >check.sh <<'SH'
+[ -e sick ] || exit 0
+[ -e failed ] || { touch failed; exit 1; }
+until [ -e go ]; do touch waiting; sleep 0.02; done
+echo >>"failed.$pm_pid"
+exit 1
+SH
+    start_web '{script: "sleep 600"}' '{command: "sh check.sh", timeout: 60000}'
+    pid=$(instance_field web pid)
+    touch sick
+    wait_until test -e waiting
+    crash_daemon
+    field_is web health unhealthy
+    touch go
+    wait_until history_has web '^unhealthy'
+    assert_equal "$(wc -l <"failed.$pid")" 1
+}
+
+@test "a command check has the app's limits and priority, and none of the daemon's variables" {
+    DAEMON_SECRET=1 pmd --detach
+    # shellcheck disable=SC2016
+    start_web '{script: "sleep 600", rlimits: {nofile: 123}, nice: 19}' \
+        '{command: "echo $(ulimit -n) $(nice) ${DAEMON_SECRET-none} >>seen"}'
+    assert_equal "$(head -1 seen)" '123 19 none'
 }

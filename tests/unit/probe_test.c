@@ -1,11 +1,13 @@
 #include "daemon/io/health/http_exchange.h"
 #include "daemon/io/health/probe.h"
+#include "src/os/clock.h"
 #include "src/os/file.h"
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <uv.h>
 
 #define PASSED "passed"
 
@@ -17,7 +19,9 @@ static void on_done(void *data, const char *problem)
 static void expect_verdict(struct health_config check, int connection, int port, const char *text)
 {
     AUTO_BUF struct buf verdict = {0};
-    probe_start(uv_default_loop(), &check, connection, port, on_done, &verdict);
+    struct probe_target target = {connection, .port = port, .began_at = clock_steady_ms()};
+    assert_true(lookup_knows_host(probe_server(&check).host, &target.addresses));
+    probe_start(&check, &target, on_done, &verdict);
     assert_int_equal(verdict.length, 0);
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
     assert_int_equal(uv_loop_close(uv_default_loop()), 0);
@@ -101,7 +105,8 @@ static void a_cancelled_probe_closes_and_says_nothing(UNUSED void **state)
     AUTO_CLOSE int server = ends[1];
     AUTO_BUF struct buf verdict = {0};
     struct health_config check = {.url = "/", .timeout = 20000};
-    probe_cancel(probe_start(uv_default_loop(), &check, ends[0], 0, on_done, &verdict));
+    probe_cancel(
+        probe_start(&check, &(struct probe_target){.connection = ends[0]}, on_done, &verdict));
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
     assert_int_equal(verdict.length, 0);
     assert_int_equal(read(server, &(char){0}, 1), 0);
@@ -109,12 +114,12 @@ static void a_cancelled_probe_closes_and_says_nothing(UNUSED void **state)
 
 static void the_port_is_the_checks_or_the_instances(UNUSED void **state)
 {
-    assert_int_equal(probe_port(&(struct health_config){.url = "/health"}), 0);
-    assert_int_equal(probe_port(&(struct health_config){.url = "http://host/a:1"}), 80);
-    assert_int_equal(probe_port(&(struct health_config){.url = "HTTP://[::1]:81?a"}), 81);
-    assert_int_equal(probe_port(&(struct health_config){.url = "HTTPS://host"}), 443);
-    assert_int_equal(probe_port(&(struct health_config){.tcp = "82"}), 82);
-    assert_int_equal(probe_port(&(struct health_config){.command = "true"}), 0);
+    assert_int_equal(probe_server(&(struct health_config){.url = "/health"}).port, 0);
+    assert_int_equal(probe_server(&(struct health_config){.url = "http://host/a:1"}).port, 80);
+    assert_int_equal(probe_server(&(struct health_config){.url = "HTTP://[::1]:81?a"}).port, 81);
+    assert_int_equal(probe_server(&(struct health_config){.url = "HTTPS://host"}).port, 443);
+    assert_int_equal(probe_server(&(struct health_config){.tcp = "82"}).port, 82);
+    assert_int_equal(probe_server(&(struct health_config){.command = "true"}).port, 0);
 }
 
 static void bad_addresses_are_refused(UNUSED void **state)

@@ -8,13 +8,25 @@
 #include "src/os/file.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <gnutls/gnutls.h>
+#include <grp.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #define CONNECTION 3
+#define NOBODY 65534
+
+/* A peer's bytes are never parsed as root, not even for an app that runs as root. */
+static bool give_up_root(void)
+{
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    return geteuid() != 0 || (setgroups(0, NULL) == 0 && setresgid(NOBODY, NOBODY, NOBODY) == 0 &&
+                              setresuid(NOBODY, NOBODY, NOBODY) == 0);
+}
 
 static bool is_address(const char *host)
 {
@@ -70,6 +82,11 @@ int main(int argc, char **argv)
     if (argc != 2) {
         fputs("usage: pm-tls HOST\n", stderr);
         return 2;
+    }
+    if (!give_up_root()) {
+        fprintf(stderr, "cannot change from root to user %d (%s): run pm as another user\n", NOBODY,
+                strerror(errno));
+        return 1;
     }
     fcntl(CONNECTION, F_SETFL, 0);
     gnutls_certificate_credentials_t no_certificates = NULL;

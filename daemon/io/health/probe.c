@@ -1,8 +1,9 @@
 #include "daemon/io/health/probe.h"
 
 #include "daemon/io/health/http_exchange.h"
-#include "daemon/io/health/resolver.h"
 #include "daemon/io/health/tls.h"
+#include "daemon/loop/loop.h"
+#include "src/os/clock.h"
 #include "src/os/file.h"
 
 #include <errno.h>
@@ -16,16 +17,15 @@
 #define NO_ANSWER "the connection was closed without an answer"
 
 struct probe {
-    uv_timer_t timer;
+    struct timer *timer;
     int64_t timeout;
     struct endpoint server;
-    struct resolver *resolver;
-    struct addresses addresses;
+    struct probe_target target;
     size_t tried;
     int connect_error; /* that of the first address, which says most */
 
     int fd;
-    uv_poll_t *poll;
+    struct poller *poller;
     struct subprocess *tls;
     bool needs_tls; /* and has not begun it */
     bool is_http;
@@ -37,64 +37,47 @@ struct probe {
     void *data;
 };
 
-static bool read_check(const struct health_config *check, struct endpoint *server,
-                       const char **path)
+static struct endpoint read_check(const struct health_config *check, const char **path)
 {
     struct error error;
-    if (check->url)
-        return endpoint_parse_url(check->url, server, path, &error);
-    return check->tcp && endpoint_parse(check->tcp, server, &error);
-}
-
-int probe_port(const struct health_config *check)
-{
     struct endpoint server;
+    bool is_valid = check->url ? endpoint_parse_url(check->url, &server, path, &error)
+                               : check->tcp && endpoint_parse(check->tcp, &server, &error);
+    if (is_valid && *server.host)
+        return server;
+    return (struct endpoint){.host = "localhost", .port = is_valid ? server.port : 0};
+}
+
+struct endpoint probe_server(const struct health_config *check)
+{
     const char *path;
-    return read_check(check, &server, &path) ? server.port : 0;
-}
-
-static void free_poll(uv_handle_t *poll)
-{
-    free(poll);
-}
-
-static void stop_polling(struct probe *probe)
-{
-    if (probe->poll)
-        uv_close((uv_handle_t *)probe->poll, free_poll);
-    probe->poll = NULL;
+    return read_check(check, &path);
 }
 
 static void disconnect(struct probe *probe)
 {
-    stop_polling(probe);
+    poller_cancel(&probe->poller);
     fd_close(&probe->fd);
 }
 
-static void on_closed(uv_handle_t *timer)
+void probe_cancel(struct probe *probe)
 {
-    struct probe *probe = timer->data;
+    if (probe->tls)
+        subprocess_cancel(probe->tls);
+    disconnect(probe);
+    timer_cancel(&probe->timer);
     buf_free(&probe->request);
     buf_free(&probe->head);
     free(probe);
 }
 
-void probe_cancel(struct probe *probe)
-{
-    if (probe->resolver)
-        resolver_cancel(probe->resolver);
-    if (probe->tls)
-        subprocess_cancel(probe->tls);
-    disconnect(probe);
-    uv_close((uv_handle_t *)&probe->timer, on_closed);
-}
-
-static void report(struct probe *probe, const char *problem)
+static void finish(struct probe *probe, const char *problem)
 {
     probe_done_fn *done = probe->done;
-    probe->done = NULL;
+    void *data = probe->data;
+    probe_cancel(probe);
     if (done)
-        done(probe->data, problem);
+        done(data, problem);
 }
 
 static PRINTF_LIKE(2, 3) void give_up(struct probe *probe, const char *format, ...)
@@ -103,8 +86,16 @@ static PRINTF_LIKE(2, 3) void give_up(struct probe *probe, const char *format, .
     va_start(args, format);
     AUTO_FREE char *problem = xvasprintf(format, args);
     va_end(args);
-    probe_cancel(probe);
-    report(probe, problem);
+    finish(probe, problem);
+}
+
+/* A TLS helper is about to end as well, and may know better why. */
+static void connection_lost(struct probe *probe, const char *problem)
+{
+    if (probe->tls)
+        disconnect(probe);
+    else
+        finish(probe, problem);
 }
 
 static void judge_head(struct probe *probe)
@@ -113,32 +104,29 @@ static void judge_head(struct probe *probe)
     if (status == HTTP_INCOMPLETE && probe->head.length <= HEAD_LIMIT)
         return;
     if (status == HTTP_INCOMPLETE || status == HTTP_MALFORMED) {
-        give_up(probe, "the answer is not HTTP");
+        finish(probe, "the answer is not HTTP");
         return;
     }
     AUTO_FREE char *problem = status < 400 ? NULL : xasprintf("HTTP status %d", status);
+    probe_done_fn *done = probe->done;
+    probe->done = NULL;
     buf_free(&probe->head);
-    report(probe, problem);
+    done(probe->data, problem);
 }
 
 /* Reading goes on after the verdict: hanging up early would put resets in the app's log. */
-static void on_readable(uv_poll_t *poll, int status, UNUSED int events)
+static void on_readable(void *data, int events)
 {
-    struct probe *probe = poll->data;
+    struct probe *probe = data;
     char bytes[READ_SIZE];
     ssize_t size = recv(probe->fd, bytes, sizeof bytes, 0);
-    if (size < 0 && errno == EAGAIN && status == 0)
+    if (size < 0 && errno == EAGAIN && !(events & UV_DISCONNECT))
         return;
     if (size <= 0) {
-        /* The helper is about to end, and may know why. */
-        if (probe->tls)
-            disconnect(probe);
-        else
-            give_up(probe, NO_ANSWER);
+        connection_lost(probe, NO_ANSWER);
         return;
     }
     probe->received += size;
-    uv_poll_start(poll, UV_READABLE, on_readable); /* libuv stops polling after a reset */
     if (probe->done) {
         buf_add(&probe->head, bytes, size);
         judge_head(probe);
@@ -150,26 +138,27 @@ static void on_readable(uv_poll_t *poll, int status, UNUSED int events)
 static void connect_next(struct probe *probe);
 static void await_connection(struct probe *probe);
 
-static void on_tls_done(void *data, int status, const char *said)
+static void on_tls_done(void *data, int status, const char *last_line)
 {
     struct probe *probe = data;
     probe->tls = NULL;
     if (status != 0)
-        give_up(probe, "TLS failed: %s", said);
+        give_up(probe, "TLS failed: %s", last_line);
     else if (probe->fd < 0)
-        give_up(probe, NO_ANSWER);
+        finish(probe, NO_ANSWER);
 }
 
 static void begin_tls(struct probe *probe)
 {
     struct error error;
-    stop_polling(probe);
+    poller_cancel(&probe->poller);
     probe->needs_tls = false;
-    probe->tls = tls_wrap(&probe->fd, probe->server.host, on_tls_done, probe, &error);
+    probe->tls = tls_wrap(&probe->fd, probe->server.host, probe->target.credentials, on_tls_done,
+                          probe, &error);
     if (probe->tls)
         await_connection(probe);
     else
-        give_up(probe, "%s", error.text);
+        finish(probe, error.text);
 }
 
 static void connect_failed(struct probe *probe, int cause)
@@ -183,10 +172,8 @@ static void send_request(struct probe *probe)
 {
     ssize_t sent = send(probe->fd, probe->request.data, probe->request.length, MSG_NOSIGNAL);
     if (sent < 0 && errno != EAGAIN) {
-        if (probe->tls)
-            disconnect(probe);
-        else
-            give_up(probe, "cannot send the request: %s", strerror(errno));
+        AUTO_FREE char *problem = xasprintf("cannot send the request: %s", strerror(errno));
+        connection_lost(probe, problem);
         return;
     }
     buf_consume(&probe->request, sent > 0 ? sent : 0);
@@ -194,45 +181,36 @@ static void send_request(struct probe *probe)
         return;
     if (probe->tls)
         shutdown(probe->fd, SHUT_WR);
-    uv_poll_start(probe->poll, UV_READABLE, on_readable);
+    poller_set(&probe->poller, probe->fd, UV_READABLE, on_readable, probe);
 }
 
-static void on_writable(uv_poll_t *poll, UNUSED int status, UNUSED int events)
+static void on_writable(void *data, UNUSED int events)
 {
-    struct probe *probe = poll->data;
+    struct probe *probe = data;
     int cause = 0;
     getsockopt(probe->fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause});
     if (cause && !probe->tls) {
         connect_failed(probe, cause);
         connect_next(probe);
-        return;
+    } else if (!probe->is_http) {
+        finish(probe, NULL);
+    } else if (probe->needs_tls) {
+        begin_tls(probe);
+    } else {
+        send_request(probe);
     }
-    if (!probe->is_http) {
-        probe_cancel(probe);
-        report(probe, NULL);
-        return;
-    }
-    (probe->needs_tls ? begin_tls : send_request)(probe);
 }
 
 static void await_connection(struct probe *probe)
 {
-    uv_poll_t *poll = xmalloc(sizeof *poll);
-    int result = uv_poll_init(probe->timer.loop, poll, probe->fd);
-    if (result < 0) {
-        free(poll);
-        give_up(probe, "cannot use the connection: %s", uv_strerror(result));
-        return;
-    }
-    probe->poll = poll;
-    poll->data = probe;
-    uv_poll_start(poll, UV_WRITABLE, on_writable);
+    poller_set(&probe->poller, probe->fd, UV_WRITABLE, on_writable, probe);
 }
 
 static void connect_next(struct probe *probe)
 {
-    while (probe->tried < probe->addresses.count) {
-        const union address *address = &probe->addresses.items[probe->tried++];
+    while (probe->tried < probe->target.addresses.count) {
+        union address *address = &probe->target.addresses.items[probe->tried++];
+        address->v4.sin_port = htons(probe->server.port); /* IPv6 has it in the same place */
         probe->fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
         if (probe->fd >= 0 &&
             (connect(probe->fd, &address->any, sizeof *address) == 0 || errno == EINPROGRESS)) {
@@ -245,60 +223,39 @@ static void connect_next(struct probe *probe)
     give_up(probe, "cannot connect to %s: %s", server, strerror(probe->connect_error));
 }
 
-static void on_resolved(void *data, const struct addresses *found, const char *problem)
+static void on_timeout(void *data)
 {
     struct probe *probe = data;
-    probe->resolver = NULL;
-    if (problem) {
-        give_up(probe, "cannot look up %s: %s", probe->server.host, problem);
-        return;
-    }
-    probe->addresses = *found;
-    connect_next(probe);
+    give_up(probe, "no answer in %" PRId64 " ms", probe->timeout);
 }
 
-static void on_timeout(uv_timer_t *timer)
+static void on_begin(void *data)
 {
-    struct probe *probe = timer->data;
-    if (probe->resolver)
-        give_up(probe, "cannot look up %s in %" PRId64 " ms", probe->server.host, probe->timeout);
-    else
-        give_up(probe, "no answer in %" PRId64 " ms", probe->timeout);
-}
-
-static void on_begin(uv_timer_t *timer)
-{
-    struct probe *probe = timer->data;
-    const struct endpoint *server = &probe->server;
-    uv_timer_start(timer, on_timeout, probe->timeout, 0);
+    struct probe *probe = data;
+    timer_set(&probe->timer, probe->target.began_at + probe->timeout, on_timeout, probe);
     if (probe->fd >= 0)
         await_connection(probe);
-    else if (resolver_knows(server->host, server->port, &probe->addresses))
-        connect_next(probe);
     else
-        probe->resolver =
-            resolver_start(timer->loop, server->host, server->port, on_resolved, probe);
+        connect_next(probe);
 }
 
-struct probe *probe_start(uv_loop_t *loop, const struct health_config *check, int connection,
-                          int port, probe_done_fn *done, void *data)
+struct probe *probe_start(const struct health_config *check, const struct probe_target *target,
+                          probe_done_fn *done, void *data)
 {
+    const char *path = "/";
     struct probe *probe = xmalloc(sizeof *probe);
     *probe = (struct probe){.timeout = check->timeout,
-                            .fd = connection,
+                            .server = read_check(check, &path),
+                            .target = *target,
+                            .fd = target->connection,
                             .is_http = check->url != NULL,
                             .done = done,
                             .data = data};
-    const char *path = "/";
-    if (!read_check(check, &probe->server, &path) || !*probe->server.host)
-        probe->server = (struct endpoint){.host = "localhost"};
     probe->needs_tls = probe->server.tls;
-    if (port > 0)
-        probe->server.port = port;
+    if (target->port > 0)
+        probe->server.port = target->port;
     if (probe->is_http)
         http_write_request(&probe->request, &probe->server, path);
-    uv_timer_init(loop, &probe->timer);
-    probe->timer.data = probe;
-    uv_timer_start(&probe->timer, on_begin, 0, 0);
+    timer_set(&probe->timer, clock_steady_ms(), on_begin, probe);
     return probe;
 }

@@ -8,8 +8,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-struct subprocess *tls_wrap(int *connection, const char *host, subprocess_done_fn *done, void *data,
-                            struct error *error)
+struct subprocess *tls_wrap(int *connection, const char *host,
+                            const struct credentials *credentials, subprocess_done_fn *done,
+                            void *data, struct error *error)
 {
     int plain[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, plain) < 0) {
@@ -20,9 +21,11 @@ struct subprocess *tls_wrap(int *connection, const char *host, subprocess_done_f
     struct spawn spawn = {
         .program = program,
         .argv = (char *const[]){program, (char *)host, NULL},
-        .envp = environ,
+        .envp = (char *const[]){NULL},
+        .folder = "/",
         .fds = {plain[1], plain[1], SUBPROCESS_CAPTURE, *connection},
         .fd_count = 4,
+        .credentials = credentials,
         .umask = -1,
     };
     struct subprocess *subprocess = subprocess_run(&spawn, 0, done, data, error);
