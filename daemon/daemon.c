@@ -9,6 +9,7 @@
 #include "daemon/io/log/log.h"
 #include "daemon/keeper/descriptors.h"
 #include "daemon/keeper/home_lock.h"
+#include "daemon/loop/background.h"
 #include "daemon/loop/memory.h"
 #include "daemon/modes/runtime.h"
 #include "daemon/modes/service.h"
@@ -20,7 +21,6 @@
 #include "daemon/storage/list/store.h"
 #include "daemon/supervise/monitor/app_notify.h"
 #include "daemon/supervise/process/adopt.h"
-#include "daemon/supervise/process/paperwork.h"
 #include "daemon/supervise/process/process.h"
 #include "daemon/supervise/reconcile/reconcile.h"
 #include "daemon/supervise/reconcile/transition.h"
@@ -32,6 +32,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#define FINISH_PATIENCE_MS 1000
 #define ABANDONED_GRACE_MS 3000
 #define ABANDONED_KILL_MS 5000
 
@@ -55,6 +56,8 @@ static void on_reconciled(void)
 
 static void on_exit_found(pid_t pid, int status, bool own_child)
 {
+    if (own_child)
+        spawn_note_exit(pid);
     struct instance *instance = instance_by_pid(pid);
     if (instance)
         instance_note_exit(instance, status);
@@ -72,20 +75,19 @@ static void on_signal_from_keeper(void)
 {
     if (keeper_answer())
         return;
-    paperwork_finish();
     journal_commit();
     keeper_replace();
 }
 
-/* Their pipes and channels died with the keeper, so they cannot be adopted. */
-static void end_abandoned(uint32_t token)
+void daemon_end_abandoned_apps(void)
 {
+    uint32_t token = home_lock_read_token();
+    if (token == 0)
+        return;
     size_t found = tree_signal_marked(token, MARK_APP, SIGTERM) +
                    tree_signal_marked(token, MARK_SPARED, SIGTERM);
     tree_signal_marked(token, MARK_SUBPROCESS, SIGKILL);
-    daemon_log(
-        "the last daemon and its keeper were both killed; ending the %zu processes they left",
-        found);
+    daemon_log_now("ending the %zu processes that the last daemon left", found);
     for (int64_t began = clock_steady_ms(), waited = 0;
          waited < ABANDONED_GRACE_MS + ABANDONED_KILL_MS; waited = clock_steady_ms() - began) {
         int signal = waited < ABANDONED_GRACE_MS ? 0 : SIGKILL;
@@ -96,13 +98,17 @@ static void end_abandoned(uint32_t token)
         poll(NULL, 0, 5);
     }
     cgroup_remove_all(token);
+    home_lock_write_token(0);
 }
 
 static void start_afresh(void)
 {
     uint32_t abandoned = home_lock_read_token(), random_bits = 0;
-    if (abandoned)
-        end_abandoned(abandoned);
+    /* Their pipes and channels died with the keeper, so they cannot be adopted. */
+    if (abandoned) {
+        daemon_log("the last daemon and its keeper were both killed");
+        daemon_end_abandoned_apps();
+    }
     while (supervisor.token == 0 && getrandom(&random_bits, sizeof random_bits, 0) > 0)
         supervisor.token = random_bits >> (32 - MARK_TOKEN_BITS);
     if (options.supervisor != SUPERVISOR_RUNTIME)
@@ -156,10 +162,11 @@ int daemon_main(const struct daemon_options *given)
     static struct daemon_config config;
     options = *given;
     bool in_container = options.supervisor == SUPERVISOR_RUNTIME;
+    memory_init();
+    background_on_hang(keeper_note_hung_thread);
     descriptors_take_stock();
     if (!restore_is_needed())
         descriptors_close_unclaimed(wanted_by_nobody);
-    memory_init();
     srandom((unsigned)clock_steady_us());
     supervisor.hooks = &hooks;
     supervisor.keeps_files = !in_container;
@@ -195,6 +202,7 @@ int daemon_main(const struct daemon_options *given)
 
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
     log_finish();
+    background_finish(FINISH_PATIENCE_MS);
     home_lock_write_token(0);
     return supervisor.exit_code;
 }

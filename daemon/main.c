@@ -168,7 +168,10 @@ int main(int argc, char **argv)
     if (call.options.supervisor == SUPERVISOR_SERVICE)
         service_manager_connect();
     daemon_log_init();
-    int code = keeper_run(&call.options, daemon_main, daemon_log_now);
+    static const struct keeper_hooks hooks = {daemon_main, daemon_end_abandoned_apps,
+                                              daemon_log_now};
+    int code = keeper_run(&call.options, &hooks);
     home_lock_release();
+    descriptors_close_sockets_and_pipes();
     return code;
 }

@@ -1,4 +1,5 @@
 /* ping, update and kill. */
+#include "cli/client/keeper.h"
 #include "cli/client/transport.h"
 #include "cli/output/output.h"
 #include "cli/session.h"
@@ -81,7 +82,17 @@ static int run_kill(struct invocation *call)
     if (reply.code == 0)
         await_close(client, &reply);
     client_close(client);
-    return report(call, &reply, "stopped every app and the daemon");
+    bool unanswered = reply.code == CLIENT_SILENT || reply.code == CLIENT_CUT_OFF ||
+                      reply.code == CLIENT_UNREACHABLE;
+    if (!unanswered || session_host(call))
+        return report(call, &reply, "stopped every app and the daemon");
+    struct error error;
+    if (!keeper_terminate(&error))
+        return output_error("%s; and %s", reply.error.text, error.text);
+    reply_free(&reply);
+    return report(call, &reply,
+                  "the daemon did not answer, so it and the apps were ended by signal; the stored "
+                  "list is kept");
 }
 
 const struct command ping_command = {

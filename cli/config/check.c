@@ -59,12 +59,11 @@ static void check_neighbours(struct checker *checker, const struct app_config *c
 }
 
 /* The variables that the file and its env_file give, without the caller's. */
-static json_t *own_variables(const struct app_config *config)
+static json_t *own_variables(const struct app_config *config, const json_t *from_files)
 {
-    struct error ignored;
-    json_t *variables = launch_environment(config, NULL, NULL, &ignored);
+    json_t *variables = launch_environment(config, NULL, from_files);
     struct app_config bare = {.cwd = config->cwd, .port = -1};
-    json_auto_t *defaults = launch_environment(&bare, NULL, NULL, &ignored);
+    json_auto_t *defaults = launch_environment(&bare, NULL, NULL);
     const char *name;
     json_t *value;
     json_object_foreach (defaults, name, value)
@@ -79,10 +78,11 @@ static json_t *resolve(struct checker *checker, const struct app_config *config)
     AUTO_STRLIST struct strlist warnings = {0};
     struct error error;
     struct launch launch;
-    json_auto_t *environment = launch_environment(config, checker->caller, &warnings, &error);
+    json_auto_t *from_files = launch_read_env_files(config, &warnings, &error);
+    json_auto_t *environment = launch_environment(config, checker->caller, from_files);
     for (size_t i = 0; i < warnings.count; i++)
         add(checker, &checker->warnings, "%s", warnings.items[i]);
-    if (!environment || !launch_resolve(&launch, config, environment, &error)) {
+    if (!from_files || !launch_resolve(&launch, config, environment, &error)) {
         add(checker, &checker->errors, "%s", error.text);
         return NULL;
     }
@@ -91,7 +91,7 @@ static json_t *resolve(struct checker *checker, const struct app_config *config)
     json_put_str(resolved, "setup", launch.setup);
     json_put_str(resolved, "mode", launch.cluster ? "cluster" : "fork");
     json_put_int(resolved, "instances", app_config_instance_count(config));
-    json_put(resolved, "variables", own_variables(config));
+    json_put(resolved, "variables", own_variables(config, from_files));
     launch_free(&launch);
     return resolved;
 }

@@ -1,20 +1,46 @@
 #include "daemon/control/command.h"
 
+#include "daemon/control/app_change.h"
 #include "daemon/control/instance_view.h"
 #include "daemon/control/targets.h"
+#include "daemon/io/log/log.h"
 #include "daemon/storage/list/store.h"
-#include "daemon/supervise/process/paperwork.h"
+#include "daemon/supervise/dependencies/prerequisites.h"
+#include "daemon/supervise/events/history.h"
+#include "daemon/supervise/process/pid_file.h"
+#include "daemon/supervise/reconcile/reconcile.h"
 #include "src/base/json_member.h"
 #include "src/os/clock.h"
 
 #define PROGRESS_MS 200
+
+static int being_taken_in;
+
+bool commands_are_being_taken_in(void)
+{
+    return being_taken_in > 0;
+}
+
+void command_begin_changes(struct command *command)
+{
+    command->holds_prerequisites = true;
+    prerequisites_hold();
+}
+
+static void end_intake(struct command *command)
+{
+    being_taken_in--;
+    if (command->holds_prerequisites)
+        prerequisites_release();
+    reconcile_soon();
+}
 
 static void command_free(struct command *command)
 {
     timer_cancel(&command->progress_timer);
     operation_free(command->order.operation);
     caller_env_drop(command->caller);
-    json_decref(command->gathered);
+    app_changes_free(command);
     strlist_free(&command->errors);
     free(command);
 }
@@ -70,12 +96,27 @@ static void on_stored(void *data, const char *problem)
         call_reply_text(call, &outcome);
 }
 
-static bool store_and_reply(void *data)
+static void on_synced(void *data)
 {
     struct command *command = data;
-    if (!paperwork_catch_up_to(command->paperwork_due))
-        return false;
-    store_sync(on_stored, command);
+    if (--command->unsynced == 0)
+        store_sync(on_stored, command);
+}
+
+/* Scripts expect to find the logs, pid files and events as soon as the command has returned. */
+static bool sync_files(void *data)
+{
+    struct command *command = data;
+    const struct operation *operation = command->order.operation;
+    while (command->next < operation->release_count) {
+        const struct app_config *config = &operation->releases[command->next++]->config;
+        command->unsynced += 2;
+        log_sync(config->name, on_synced, command);
+        pid_files_sync(config, on_synced, command);
+        if (loop_slice_is_over())
+            return false;
+    }
+    history_sync(on_synced, command);
     return true;
 }
 
@@ -83,8 +124,9 @@ static bool store_and_reply(void *data)
 static void on_done(void *data)
 {
     struct command *command = data;
-    command->paperwork_due = paperwork_total();
-    loop_run_sliced(store_and_reply, command);
+    command->next = 0;
+    command->unsynced = 1;
+    loop_run_sliced(sync_files, command);
 }
 
 static void report_progress(void *data)
@@ -112,19 +154,26 @@ struct command *command_new(struct call *call, const char *why)
         .parallel = (int)json_get_int(call->params, "parallel", 0),
     };
     command->caller = json_is_object(env) ? caller_env_get(env) : NULL;
-    command->gathered = json_array();
+    being_taken_in++;
     if (json_get_bool(call->params, "progress", false))
         timer_set(&command->progress_timer, clock_steady_ms() + PROGRESS_MS, report_progress,
                   command);
     return command;
 }
 
+bool command_is_cut_short(struct command *command)
+{
+    bool cut_short = supervisor.shutting_down && command->order.why;
+    if (cut_short)
+        operation_fail(command->order.operation, "pm", "the daemon began to shut down");
+    return cut_short;
+}
+
 static bool take_steps(void *data)
 {
     struct command *command = data;
     while (command->next < json_array_size(command->items)) {
-        if (supervisor.shutting_down && command->order.why) {
-            operation_fail(command->order.operation, "pm", "the daemon began to shut down");
+        if (command_is_cut_short(command)) {
             command->then = command_finish;
             break;
         }
@@ -149,6 +198,7 @@ void command_each(struct command *command, json_t *items, command_step_fn *step,
 
 void command_finish(struct command *command)
 {
+    end_intake(command);
     /* The disk works while the apps start. */
     store_sync(NULL, NULL);
     operation_seal(command->order.operation);
@@ -160,6 +210,7 @@ void command_reject(struct command *command)
     for (size_t i = 0; i < command->errors.count; i++)
         buf_printf(&message, "%s%s", i > 0 ? "\n" : "", command->errors.items[i]);
     struct call *call = command->call;
+    end_intake(command);
     command_free(command);
     call_fail_with(call, RPC_INVALID_PARAMS, buf_str(&message), NULL);
 }
@@ -167,8 +218,12 @@ void command_reject(struct command *command)
 void command_for_targets(struct call *call, const char *why, command_step_fn *step)
 {
     json_t *selection = targets_select(call, false);
-    if (selection)
-        command_each(command_new(call, why), selection, step, command_finish);
+    if (!selection)
+        return;
+    struct command *command = command_new(call, why);
+    if (why)
+        command_begin_changes(command);
+    command_each(command, selection, step, command_finish);
 }
 
 const char *command_folder(const struct command *command)

@@ -10,8 +10,8 @@ typedef void command_step_fn(struct command *command, json_t *item);
 struct command {
     struct call *call;
     struct order order;
-    struct caller_env *caller; /* from the `env` parameter, or NULL */
-    json_t *gathered;          /* an array, for one pass to leave things for the next */
+    struct caller_env *caller;  /* from the `env` parameter, or NULL */
+    struct app_change *changes; /* see app_change.h */
     struct strlist errors;
 
     json_t *items;
@@ -19,7 +19,8 @@ struct command {
     command_step_fn *step;
     void (*then)(struct command *command);
     struct timer *progress_timer;
-    uint64_t paperwork_due;
+    bool holds_prerequisites;
+    size_t unsynced;
 };
 
 /* `why` is a literal for the event history; NULL for a command that starts and stops nothing. */
@@ -33,6 +34,13 @@ void command_finish(struct command *command);
 void command_reject(struct command *command);
 /* The usual case: `step` on each app that the call's targets select. */
 void command_for_targets(struct call *call, const char *why, command_step_fn *step);
+
+/* Until command_finish(), apps are being started or stopped. */
+void command_begin_changes(struct command *command);
+/* True, and the command fails, if it may change no more apps. */
+bool command_is_cut_short(struct command *command);
+/* Whether some command has yet to ask for all that it is going to. */
+bool commands_are_being_taken_in(void);
 
 /* The `cwd` parameter. */
 const char *command_folder(const struct command *command);

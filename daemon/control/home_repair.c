@@ -11,6 +11,7 @@
 #include "src/os/clock.h"
 #include "src/os/home.h"
 #include "src/proto/protocol.h"
+#include "daemon/proc/credentials.h"
 
 #include <errno.h>
 #include <grp.h>
@@ -120,6 +121,8 @@ static void on_home_event(UNUSED void *data, UNUSED int events)
 
 static void set_up(UNUSED void *data)
 {
+    /* Looked up here so that `list` never has to. */
+    credentials_own_name();
     if (job.group_name)
         job.group = find_group(job.group_name);
     if (home_lock_held())

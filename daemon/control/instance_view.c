@@ -11,6 +11,7 @@
 #include "daemon/supervise/triggers/memory_limit.h"
 #include "src/base/json_member.h"
 #include "src/os/clock.h"
+#include "src/os/path.h"
 
 #include <sys/param.h>
 #include <unistd.h>
@@ -95,22 +96,27 @@ static void write_memory_restarts(struct buf *out, const struct instance *instan
         member_int(out, "next_memory_restart", MAX(status.next_restart_at - clock_steady_ms(), 0));
 }
 
-static void write_settings(struct buf *out, const struct release *release)
+static void write_settings(struct buf *out, const struct release *release, const struct plan *plan)
 {
+    const struct app_config *config = &release->config;
+    AUTO_FREE char *as_written = plan ? NULL : path_join(config->cwd, config->script);
     json_auto_t *settings = json_copy(release->spec);
     json_object_del(settings, "env");
     json_object_del(settings, "env_profile");
     member_json(out, "settings", settings);
-    member_str(out, "script", release->script);
-    member_str(out, "interpreter", release->interpreter);
+    member_str(out, "script", plan ? plan->launch.script : as_written);
+    member_str(out, "interpreter",
+               plan                  ? plan->launch.interpreter
+               : config->interpreter ? config->interpreter
+                                     : "none");
     member_str(out, "cwd", release->config.cwd);
     member_str(out, "user", release->config.uid ? release->config.uid : credentials_own_name());
 }
 
 static void write_detail(struct buf *out, const struct instance *instance)
 {
-    const struct release *release = release_described(instance_release(instance));
-    write_settings(out, release);
+    const struct release *release = instance_release(instance);
+    write_settings(out, release, instance_plan(instance));
     member_int(out, "instances", app_count(instance->app));
     if (instance->process && instance->process->runtime == RUNTIME_NODE)
         member_str(out, "runtime", "node");
@@ -149,7 +155,7 @@ void instance_view_write(struct buf *out, const struct instance *instance, const
 {
     const struct process *process = instance->process;
     struct release *release = instance_release(instance);
-    bool cluster = process ? process->cluster : release_described(release)->cluster;
+    bool cluster = process ? process->cluster : release_is_cluster(release);
     buf_add_str(out, "{\"id\":");
     json_write_int(out, instance->id);
     member_str(out, "name", instance->app->name);

@@ -1,55 +1,33 @@
 #include "daemon/control/validation.h"
 
-#include "daemon/proc/credentials.h"
 #include "src/config/spec_list.h"
 
-struct release *validation_new_release(const struct command *command, json_t *spec,
-                                       const struct app *app)
+static bool check(const struct app_change *change, struct app *app, struct error *error)
 {
-    if (command->caller || app)
-        return release_new(spec, command->caller ? command->caller : app->release->caller, 0);
-    struct caller_env *own = caller_env_default();
-    struct release *release = release_new(spec, own, 0);
-    caller_env_drop(own);
-    return release;
-}
-
-static bool check(struct release *release, struct app *app, int count, struct strlist *warnings,
-                  struct error *error)
-{
-    int added = count - (app ? app_count(app) : 0);
+    int added = change->count - (app ? app_count(app) : 0);
     if (added > 0 && instance_total() + added > APP_INSTANCES_MAX)
         return fail(error, "a daemon has room for %d instances in all", APP_INSTANCES_MAX);
-    const struct app *namesake = app_find(release->config.name);
+    const struct app *namesake = app_find(change->release->config.name);
     if (app && namesake && namesake != app)
         return fail(error, "cannot be renamed to %s: that name is taken", namesake->name);
-    struct credentials credentials;
-    if (!credentials_resolve(&credentials, release->config.uid, release->config.gid, error))
-        return false;
-    credentials_free(&credentials);
-    /* A command that runs as one instance may be refused as several, and `scale` sets no key. */
-    int64_t as_written = release->config.instances;
-    release->config.instances = count > 0 ? count : as_written;
-    bool runs = release_check(release, warnings, error);
-    release->config.instances = as_written;
-    return runs;
+    if (change->skips_resolving)
+        return fail(error, "another command has just changed it; try again");
+    return !change->problem || fail(error, "%s", change->problem);
 }
 
-bool validation_passes(struct command *command, struct release *release, struct app *app, int count)
+bool validation_passes(struct command *command, const struct app_change *change, struct app *app)
 {
-    const char *name = app ? app->name : release->config.name;
-    AUTO_STRLIST struct strlist warnings = {0};
     struct error error;
-    bool passes = check(release, app, count, &warnings, &error);
-    for (size_t i = 0; i < warnings.count; i++)
-        operation_notice(command->order.operation, "%s: %s", name, warnings.items[i]);
+    bool passes = check(change, app, &error);
     if (!passes)
-        operation_fail(command->order.operation, name, error.text);
+        operation_fail(command->order.operation, change->name, error.text);
     return passes;
 }
 
-bool validation_check_dependencies(const json_t *specs, struct strlist *errors)
+bool validation_check_dependencies(struct command *command)
 {
+    struct strlist *errors = &command->errors;
+    json_auto_t *specs = app_changes_specs(command);
     json_auto_t *all = json_copy((json_t *)specs), *names = spec_list_names(specs);
     bool any = false;
     for (size_t i = 0; i < json_array_size(specs); i++) {

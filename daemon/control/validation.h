@@ -1,14 +1,9 @@
-/* Checks that are made before anything changes. Each tells the command why it says no. */
+/* Checks that are made before an app is changed. */
 #pragma once
 
-#include "daemon/control/command.h"
+#include "daemon/control/app_change.h"
 
-/* A release for the spec, with the command's environment or else that of `app`, which may be NULL.
- */
-struct release *validation_new_release(const struct command *command, json_t *spec,
-                                       const struct app *app);
-/* Whether its script, interpreter and user exist, and there is room for `count` instances. */
-bool validation_passes(struct command *command, struct release *release, struct app *app,
-                       int count);
-/* Whether `specs`, with the apps that are listed, have all their dependencies and no cycle. */
-bool validation_check_dependencies(const json_t *specs, struct strlist *errors);
+/* Whether the release can run and has room. If not, the command fails. `app` may be NULL. */
+bool validation_passes(struct command *command, const struct app_change *change, struct app *app);
+/* Whether the changes, with the apps that are listed, have all their dependencies and no cycle. */
+bool validation_check_dependencies(struct command *command);

@@ -56,6 +56,11 @@ bool lifecycle_is_ending(const struct lifecycle *life)
     return lifecycle_has_process(life) && !lifecycle_is_running(life);
 }
 
+bool lifecycle_is_signalled(const struct lifecycle *life)
+{
+    return life->phase == PHASE_STOPPING || life->phase == PHASE_KILLING;
+}
+
 bool lifecycle_can_serve(const struct lifecycle *life)
 {
     return life->phase == PHASE_ONLINE || life->phase == PHASE_LINGERING;
@@ -74,14 +79,6 @@ bool lifecycle_wants_to_run(const struct lifecycle *life)
 const char *lifecycle_status(const struct lifecycle *life)
 {
     return phases[life->phase].status;
-}
-
-bool lifecycle_is_status(const char *word)
-{
-    for (int phase = 0; phase < PHASE_COUNT; phase++)
-        if (strcmp(phases[phase].status, word) == 0)
-            return true;
-    return false;
 }
 
 static void enter(struct step *step, enum phase phase, enum action owed, int64_t deadline)
@@ -128,8 +125,9 @@ static bool needs_evidence(const struct policy *policy)
 static int64_t ready_deadline(const struct step *step)
 {
     const struct policy *policy = step->policy;
-    int64_t wait = needs_evidence(policy) ? policy->listen_timeout
-                                          : MIN(policy->min_uptime, MIN_UPTIME_CAP_MS);
+    int64_t wait = needs_evidence(policy) || !step->life->run.executed
+                       ? policy->listen_timeout
+                       : MIN(policy->min_uptime, MIN_UPTIME_CAP_MS);
     return step->life->run.started_at + wait;
 }
 
@@ -137,6 +135,8 @@ static bool is_ready(const struct step *step)
 {
     const struct run *run = &step->life->run;
     const struct policy *policy = step->policy;
+    if (!run->executed)
+        return false;
     if (!needs_evidence(policy))
         return run->listening || step->input->now >= ready_deadline(step);
     return (!policy->wait_ready || run->said_ready || (run->overdue && run->listening)) &&
@@ -198,6 +198,11 @@ static void on_reset(struct step *step)
 
 static void on_performed(struct step *step)
 {
+    /* Its time runs from the signal, however long that had to wait its turn. */
+    if (step->life->owed == ACTION_SIGNAL)
+        begin_signal(step);
+    else if (step->life->owed == ACTION_KILL)
+        begin_kill(step);
     if (lifecycle_has_process(step->life))
         step->life->owed = ACTION_NONE;
 }
@@ -260,6 +265,16 @@ static void on_spawn_undone(struct step *step)
         retry_or_give_up(step);
 }
 
+static void on_executed(struct step *step)
+{
+    step->life->run.executed = true;
+    if (step->life->phase != PHASE_STARTING)
+        return;
+    step->life->run.overdue = false;
+    step->life->deadline = ready_deadline(step);
+    check_ready(step);
+}
+
 static void on_evidence(struct step *step)
 {
     struct run *run = &step->life->run;
@@ -308,7 +323,7 @@ static void on_exited(struct step *step)
     life->run.finished =
         lifecycle_is_running(life) &&
         (input->final_status || (input->exit_status == 0 && !step->policy->autorestart));
-    if (life->phase != PHASE_STOPPING && life->phase != PHASE_KILLING)
+    if (!lifecycle_is_signalled(life))
         begin_signal(step);
 }
 
@@ -327,7 +342,7 @@ static void on_hopeless(struct step *step)
 static void on_ready_deadline(struct step *step)
 {
     step->life->deadline = 0;
-    step->life->run.overdue = needs_evidence(step->policy);
+    step->life->run.overdue = needs_evidence(step->policy) || !step->life->run.executed;
     check_ready(step);
     if (step->life->phase != PHASE_STARTING)
         return;
@@ -358,7 +373,8 @@ static void on_deadline(struct step *step)
     } else {
         /* Stuck in the kernel, or run by another user. Only the main process is worth waiting for.
          */
-        step->reports |= REPORT_UNKILLABLE;
+        step->reports |= life->run.unkillable ? 0 : REPORT_UNKILLABLE;
+        life->run.unkillable = true;
         begin_kill(step);
         on_tree_gone(step);
     }
@@ -377,6 +393,7 @@ unsigned lifecycle_step(struct lifecycle *life, const struct policy *policy,
         [INPUT_SPAWNED] = on_spawned,
         [INPUT_SPAWN_FAILED] = on_spawn_undone,
         [INPUT_SPAWN_LOST] = on_spawn_undone,
+        [INPUT_EXECUTED] = on_executed,
         [INPUT_SAID_READY] = on_evidence,
         [INPUT_LISTENING] = on_evidence,
         [INPUT_HEALTHY] = on_evidence,

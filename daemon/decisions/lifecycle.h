@@ -48,6 +48,7 @@ enum input_kind {
     INPUT_SPAWNED,
     INPUT_SPAWN_FAILED,
     INPUT_SPAWN_LOST, /* the last daemon died before the program was executed */
+    INPUT_EXECUTED,   /* its process has become the program */
     INPUT_SAID_READY,
     INPUT_LISTENING,
     INPUT_HEALTHY,
@@ -84,12 +85,14 @@ struct run {
     int64_t ready_at;
     int64_t ended_at;
     bool main_alive;
+    bool executed;
     bool said_ready;
     bool listening;
     bool healthy;
     bool overdue;
-    bool faulted;  /* pm ended it for being unhealthy or hung */
-    bool finished; /* it ended by itself, as a job should */
+    bool faulted;    /* pm ended it for being unhealthy or hung */
+    bool unkillable; /* SIGKILL has not ended it, so nothing waits for that any more */
+    bool finished;   /* it ended by itself, as a job should */
 };
 
 struct lifecycle {
@@ -141,6 +144,8 @@ bool lifecycle_is_active(const struct lifecycle *life);
 bool lifecycle_is_running(const struct lifecycle *life);
 /* It has a process that is being ended. */
 bool lifecycle_is_ending(const struct lifecycle *life);
+/* It has had, or is owed, the stop signal or SIGKILL. */
+bool lifecycle_is_signalled(const struct lifecycle *life);
 /* It is fit to be given connections: online, or lingering. */
 bool lifecycle_can_serve(const struct lifecycle *life);
 /* It has been told to stop or to go, and not to come back. */
@@ -149,4 +154,3 @@ bool lifecycle_is_to_stop(const struct lifecycle *life);
 bool lifecycle_wants_to_run(const struct lifecycle *life);
 /* PM2's word for the phase. */
 const char *lifecycle_status(const struct lifecycle *life);
-bool lifecycle_is_status(const char *word);

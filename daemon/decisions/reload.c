@@ -38,3 +38,18 @@ enum verdict rollout_plan(struct rollout *rollout, struct rollout_slot *slots, s
     }
     return under_way > 0 ? VERDICT_UNDER_WAY : VERDICT_DONE;
 }
+
+struct rollout_slot rollout_slot_for(const struct lifecycle *successor)
+{
+    if (!successor)
+        return (struct rollout_slot){.successor = SUCCESSOR_NONE};
+    /* One that has crashed counts as starting until its tree is gone and its output is complete. */
+    bool failed = !lifecycle_is_active(successor) ||
+                  (successor->run.overdue && successor->phase != PHASE_ONLINE);
+    return (struct rollout_slot){
+        .successor = failed                             ? SUCCESSOR_FAILED
+                     : successor->phase == PHASE_ONLINE ? SUCCESSOR_READY
+                                                        : SUCCESSOR_STARTING,
+        .ready_at = successor->run.ready_at,
+    };
+}

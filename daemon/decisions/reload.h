@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "daemon/decisions/lifecycle.h"
+
 #include <stddef.h>
-#include <stdint.h>
 
 enum successor {
     SUCCESSOR_NONE,
@@ -39,5 +39,7 @@ struct rollout {
     int64_t wake_at; /* a result: when to ask again if nothing happens, or 0 */
 };
 
+/* `successor` is NULL if the outdated instance has none yet. */
+struct rollout_slot rollout_slot_for(const struct lifecycle *successor);
 enum verdict rollout_plan(struct rollout *rollout, struct rollout_slot *slots, size_t count,
                           int64_t now);

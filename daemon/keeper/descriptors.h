@@ -6,13 +6,14 @@
 #pragma once
 
 #include "src/base/intlist.h"
+#include "src/proto/protocol.h"
 
 #include <stdint.h>
 
 /* These pass from one version to the next: never renumber them. An unused one is /dev/null. */
 enum fixed_fd {
     FD_NULL = 3,
-    FD_LOCK = 4,
+    FD_LOCK = KEEPER_LOCK_FD,
     FD_HOME_CLAIM = 5,
     FD_CONTROL = 6,
     FD_JOURNAL = 7,
@@ -42,8 +43,10 @@ void descriptors_make_room(void);
 /* Whether a new descriptor, the lowest that was free, is among the last few: those are for clients.
  */
 bool descriptors_scarce(int fd);
-/* For a child that shares the table: leaves it for an empty one of its own. */
-bool descriptors_drop_all(void);
+/* For a new child, which shares the table: gives it one of its own, with only the first `count`. */
+bool descriptors_keep_only_first(int count);
+/* Before an exit, since a thread that hangs in a filesystem would keep them all open. */
+void descriptors_close_sockets_and_pipes(void);
 /* Lets every descriptor survive an exec, or none. */
 void descriptors_keep_across_exec(bool keep);
 
@@ -51,7 +54,8 @@ void descriptors_keep_across_exec(bool keep);
 void descriptors_take_stock(void);
 /* Tells one open file from another that got the same number later. */
 int64_t descriptors_identity(int fd);
-/* Returns `fd` if it was left open with that identity, or else -1. */
+/* Returns `fd` if it is a pipe, socket or memory file that was left open with that identity; or -1.
+ */
 int descriptors_claim(int fd, int64_t identity);
 /* Offers each unclaimed descriptor to `wanted`, and closes those it turns down. */
 void descriptors_close_unclaimed(bool (*wanted)(int fd));

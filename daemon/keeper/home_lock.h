@@ -5,8 +5,6 @@
 
 #include <stdint.h>
 
-#define HOME_LOCK_NAME "pm.lock"
-
 enum home_state {
     HOME_OURS,
     HOME_SERVED_BY_ANOTHER,

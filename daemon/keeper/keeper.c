@@ -1,21 +1,20 @@
-#include "daemon/keeper/keeper.h"
+#include "daemon/keeper/internal.h"
 
 #include "daemon/keeper/descriptors.h"
 #include "daemon/keeper/service_manager.h"
+#include "daemon/loop/loop.h"
+#include "daemon/proc/procfs.h"
 #include "src/base/strlist.h"
 #include "src/os/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <poll.h>
 #include <sched.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -25,35 +24,15 @@
 #include <unistd.h>
 #include <uv.h>
 
-#define SIGNAL_FROM_DAEMON SIGUSR1
-#define STANDBY_PATIENCE_S 10
+#define STANDBY_END_MS 200
 #define CRASH_LOOP_MS 1000
 #define RETRY_CAP_MS 5000
+#define HUNG_POLL_MS 50
+/* While pm is stopping: how long a daemon may be silent, and how many may die. */
+#define STOPPING_PATIENCE_MS 3000
+#define STOPPING_DEATHS_MAX 3
 
-/* Memory that the keeper and its current daemon share. */
-struct mailbox {
-    atomic_bool in_charge;
-    atomic_bool answered;
-    atomic_bool finished;
-    atomic_bool upgrade;
-    atomic_bool notify;
-    char assignments[256];
-    char program[PATH_MAX];
-};
-
-static struct {
-    struct daemon_options options;
-    keeper_log_fn *log;
-    struct mailbox *mailbox;
-    pid_t pid;
-    pid_t daemon;
-    bool on_trial; /* no daemon of this program has taken charge yet */
-    bool stopping;
-    int64_t started_at;
-    int64_t retry_ms;
-    int64_t start_at;
-    int64_t watchdog_at;
-} keeper;
+struct keeper keeper;
 
 static void set_name(const char *name)
 {
@@ -61,15 +40,23 @@ static void set_name(const char *name)
     prctl(PR_SET_NAME, name);
 }
 
-static void block_signals(void)
+void keeper_block_signals(void)
 {
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
 }
 
-/* Executes `program`, or else the open file `program_fd`, as a keeper. Returns on failure. */
-static void exec_keeper(const char *program, int program_fd, pid_t standby)
+/* Whether its first thread is dead, whatever the others are doing. */
+static bool has_died(pid_t pid, int *status)
+{
+    struct process_stat stat = {.exit_status = SIGKILL};
+    bool dead = !procfs_stat(pid, &stat) || stat.state == 'Z';
+    *status = stat.exit_status;
+    return dead;
+}
+
+void keeper_exec(const char *program, int program_fd, pid_t standby)
 {
     const struct daemon_options *options = &keeper.options;
     AUTO_STRLIST struct strlist argv = {0};
@@ -78,13 +65,13 @@ static void exec_keeper(const char *program, int program_fd, pid_t standby)
                                        options->no_auto_exit, options->app_nofile, standby));
     if (options->apps_folder)
         strlist_add_owned(&argv, xasprintf("--apps-dir=%s", options->apps_folder));
-    block_signals();
+    keeper_block_signals();
     descriptors_keep_across_exec(true);
     if (program)
         execv(program, argv.items);
     else
         fexecve(program_fd, argv.items, environ);
-    keeper.log("cannot execute %s: %s", program ? program : "pmd", strerror(errno));
+    keeper.hooks.log("cannot execute %s: %s", program ? program : "pmd", strerror(errno));
     descriptors_keep_across_exec(false);
 }
 
@@ -100,11 +87,12 @@ void keeper_parse_resume(const char *text, struct daemon_options *options)
     options->standby = (pid_t)numbers[3];
 }
 
-static void start_daemon(int (*daemon_main)(const struct daemon_options *))
+static void start_daemon(void)
 {
     keeper.mailbox->in_charge = false;
     keeper.mailbox->answered = true;
     keeper.mailbox->upgrade = false;
+    keeper.mailbox->has_hung_thread = false;
     keeper.started_at = clock_steady_ms();
     descriptors_make_room();
     keeper.daemon = (pid_t)syscall(SYS_clone, CLONE_FILES | SIGCHLD, 0, 0, 0, 0);
@@ -114,12 +102,13 @@ static void start_daemon(int (*daemon_main)(const struct daemon_options *))
         prctl(PR_SET_PDEATHSIG, keeper.on_trial ? SIGKILL : SIGNAL_FROM_KEEPER);
         if (keeper.on_trial && getppid() != keeper.pid)
             _exit(1);
-        int code = daemon_main(&keeper.options);
+        int code = keeper.hooks.run_daemon(&keeper.options);
         keeper.mailbox->finished = true;
+        keeper_wake();
         exit(code);
     }
     if (keeper.daemon < 0) {
-        keeper.log("cannot start the daemon: %s", strerror(errno));
+        keeper.hooks.log("cannot start the daemon: %s", strerror(errno));
         keeper.daemon = 0;
         keeper.start_at = keeper.started_at + CRASH_LOOP_MS;
     } else if (keeper.stopping) {
@@ -133,17 +122,28 @@ static void upgrade(void)
     unshare(CLONE_FILES);
     dup3(FD_PROGRAM, FD_PREVIOUS_PROGRAM, O_CLOEXEC);
     keeper.mailbox->upgrade = false;
-    exec_keeper(keeper.mailbox->program, -1, keeper.daemon);
+    keeper_exec(keeper.mailbox->program, -1, keeper.daemon);
     kill(keeper.daemon, SIGKILL);
 }
 
-static void end_standby(void)
+static bool signal_and_await(int standby, int signal)
+{
+    syscall(SYS_pidfd_send_signal, standby, signal, NULL, 0);
+    for (int waited = 0, status; waited < STANDBY_END_MS; waited += 5)
+        if (poll(&(struct pollfd){.fd = standby, .events = POLLIN}, 1, 5) > 0 ||
+            has_died(keeper.options.standby, &status))
+            return true;
+    return false;
+}
+
+void keeper_end_standby(void)
 {
     int standby = (int)syscall(SYS_pidfd_open, keeper.options.standby, 0);
     if (standby < 0)
         return;
-    syscall(SYS_pidfd_send_signal, standby, SIGKILL, NULL, 0);
-    poll(&(struct pollfd){.fd = standby, .events = POLLIN}, 1, -1);
+    /* Given the chance, it closes its descriptors, which a thread that hangs would keep open. */
+    if (!signal_and_await(standby, SIGNAL_DISMISSED))
+        signal_and_await(standby, SIGKILL);
     close(standby);
 }
 
@@ -151,18 +151,20 @@ static void note_daemon_death(int status)
 {
     keeper.daemon = 0;
     if (keeper.on_trial && !keeper.mailbox->in_charge) {
-        keeper.log("the new daemon failed; going back to the old one");
-        end_standby();
-        exec_keeper(NULL, FD_PREVIOUS_PROGRAM, 0);
+        keeper.hooks.log("the new daemon failed; going back to the old one");
+        keeper_end_standby();
+        keeper_exec(NULL, FD_PREVIOUS_PROGRAM, 0);
     }
     keeper.on_trial = false;
     int64_t now = clock_steady_ms();
     bool killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
-    bool looping = !killed && now - keeper.started_at < CRASH_LOOP_MS;
+    keeper.deaths_while_stopping += keeper.stopping;
+    bool looping = !killed && !keeper.stopping && now - keeper.started_at < CRASH_LOOP_MS;
     keeper.start_at = now + (looping ? keeper.retry_ms : 0);
     keeper.retry_ms = looping ? MIN(keeper.retry_ms * 2 + 10, RETRY_CAP_MS) : 0;
-    keeper.log("the daemon ended (%s %d); starting another", WIFEXITED(status) ? "code" : "signal",
-               WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+    keeper.hooks.log("the daemon ended (%s %d); starting another",
+                     WIFEXITED(status) ? "code" : "signal",
+                     WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
 }
 
 int exit_report_status(const siginfo_t *child)
@@ -188,7 +190,6 @@ static bool report_orphans(void)
     }
 }
 
-/* The service manager would end every app over a hung daemon, so the keeper deals with that. */
 static void feed_watchdog(int64_t now)
 {
     int64_t period = service_manager_watchdog_ms() / 2;
@@ -196,11 +197,21 @@ static void feed_watchdog(int64_t now)
         return;
     keeper.watchdog_at = now + period;
     service_manager_send("WATCHDOG=1");
-    if (keeper.daemon == 0 || !keeper.mailbox->in_charge)
+}
+
+/* A service manager would end every app over a hung daemon, and a stop would never end. */
+static void replace_if_hung(int64_t now)
+{
+    int64_t period = keeper.stopping ? STOPPING_PATIENCE_MS : service_manager_watchdog_ms() / 2;
+    if (period == 0 || now < keeper.ask_at)
+        return;
+    keeper.ask_at = now + period;
+    if (keeper.daemon == 0 || keeper.mailbox->finished ||
+        !(keeper.mailbox->in_charge || keeper.stopping))
         return;
     bool answered = atomic_exchange(&keeper.mailbox->answered, false);
     if (!answered)
-        keeper.log("the daemon has not answered for %" PRId64 " ms", period);
+        keeper.hooks.log("the daemon has not answered for %" PRId64 " ms", period);
     kill(keeper.daemon, answered ? SIGNAL_FROM_KEEPER : SIGKILL);
 }
 
@@ -212,7 +223,11 @@ static void await_signal(int64_t until)
     struct timespec timeout = {wait / 1000, wait % 1000 * 1000000};
     int signal = sigtimedwait(&all, NULL, until == INT64_MAX ? NULL : &timeout);
     bool stop = signal == SIGTERM || signal == SIGINT || signal == SIGQUIT;
+    if (stop && !keeper.stopping)
+        keeper.start_at = keeper.ask_at = 0;
     keeper.stopping |= stop;
+    if (keeper.daemon > 0 && stop)
+        kill(keeper.daemon, SIGCONT);
     if (keeper.daemon > 0 && (stop || signal == SIGUSR2))
         kill(keeper.daemon, stop ? SIGTERM : signal);
 }
@@ -228,16 +243,31 @@ bool keeper_prepare(struct error *error)
     return true;
 }
 
-int keeper_run(const struct daemon_options *options,
-               int (*daemon_main)(const struct daemon_options *), keeper_log_fn *log)
+static bool daemon_has_ended(int *status)
 {
-    block_signals();
-    set_name("pm-keeper");
+    return keeper.daemon > 0 &&
+           (waitpid(keeper.daemon, status, WNOHANG) > 0 ||
+            (keeper.mailbox->has_hung_thread && has_died(keeper.daemon, status)));
+}
+
+static int64_t next_wake(int64_t now)
+{
+    int64_t until = keeper.daemon == 0 ? keeper.start_at : 0;
+    if (keeper.daemon > 0 && keeper.mailbox->has_hung_thread)
+        until = now + HUNG_POLL_MS;
+    until = timer_sooner(timer_sooner(until, keeper.watchdog_at), keeper.ask_at);
+    return until ? until : INT64_MAX;
+}
+
+int keeper_run(const struct daemon_options *options, const struct keeper_hooks *hooks)
+{
+    keeper_block_signals();
+    set_name(KEEPER_NAME);
     prctl(PR_SET_PDEATHSIG, 0);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     descriptors_install(open("/proc/self/exe", O_PATH | O_CLOEXEC), FD_PROGRAM);
     keeper.options = *options;
-    keeper.log = log;
+    keeper.hooks = *hooks;
     keeper.pid = getpid();
     keeper.on_trial = options->standby > 0;
     keeper.mailbox = mmap(NULL, sizeof *keeper.mailbox, PROT_READ | PROT_WRITE,
@@ -247,101 +277,23 @@ int keeper_run(const struct daemon_options *options,
             service_manager_send(keeper.mailbox->assignments);
             keeper.mailbox->notify = false;
         }
-        if (keeper.daemon > 0 && waitpid(keeper.daemon, &status, WNOHANG) > 0) {
+        if (daemon_has_ended(&status)) {
             if (keeper.mailbox->finished)
                 return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
             note_daemon_death(status);
         }
+        if (keeper.deaths_while_stopping == STOPPING_DEATHS_MAX) {
+            keeper.hooks.log("no daemon stays up, so the keeper ends the apps itself");
+            keeper.hooks.end_apps();
+            return 1;
+        }
         int64_t now = clock_steady_ms();
         if (keeper.daemon == 0 && now >= keeper.start_at)
-            start_daemon(daemon_main);
+            start_daemon();
         if (keeper.mailbox->upgrade && keeper.daemon > 0)
             upgrade();
         feed_watchdog(now);
-        int64_t until = keeper.daemon == 0 ? keeper.start_at : INT64_MAX;
-        if (keeper.watchdog_at > 0)
-            until = MIN(until, keeper.watchdog_at);
-        await_signal(report_orphans() ? until : now + 1);
+        replace_if_hung(now);
+        await_signal(report_orphans() ? next_wake(now) : now + 1);
     }
-}
-
-pid_t keeper_pid(void)
-{
-    return keeper.pid;
-}
-
-/* Should the keeper die in mid-update, exactly one of the two daemons must carry on. */
-static bool win_succession(void)
-{
-    eventfd_t token;
-    return eventfd_read(FD_SUCCESSION, &token) == 0;
-}
-
-void keeper_take_charge(void)
-{
-    prctl(PR_SET_PDEATHSIG, SIGNAL_FROM_KEEPER);
-    /* A keeper that is already dead may have a SIGKILL on its way here: leave the token alone. */
-    if (keeper.on_trial && (getppid() != keeper.pid || !win_succession()))
-        _exit(1);
-    if (keeper.on_trial)
-        end_standby();
-    keeper.mailbox->in_charge = true;
-    if (getppid() != keeper.pid)
-        keeper_replace();
-}
-
-bool keeper_answer(void)
-{
-    keeper.mailbox->answered = true;
-    return getppid() == keeper.pid;
-}
-
-void keeper_notify(const char *assignments)
-{
-    /* The keeper takes the last message within microseconds, unless it is stopped or dead. */
-    for (int tries = 0; keeper.mailbox->notify && tries < 100; tries++)
-        poll(NULL, 0, 1);
-    snprintf(keeper.mailbox->assignments, sizeof keeper.mailbox->assignments, "%s", assignments);
-    keeper.mailbox->notify = true;
-    if (getppid() == keeper.pid)
-        kill(keeper.pid, SIGNAL_FROM_DAEMON);
-}
-
-void keeper_replace(void)
-{
-    keeper.log("the keeper is gone; taking its place");
-    exec_keeper(NULL, FD_PROGRAM, 0);
-    _exit(1);
-}
-
-/* False if it is still there after the standby's patience. */
-static bool await_keeper_death(void)
-{
-    sigset_t from_keeper;
-    sigemptyset(&from_keeper);
-    sigaddset(&from_keeper, SIGNAL_FROM_KEEPER);
-    const struct timespec patience = {.tv_sec = STANDBY_PATIENCE_S};
-    while (getppid() == keeper.pid)
-        if (sigtimedwait(&from_keeper, NULL, &patience) < 0 && errno == EAGAIN)
-            return false;
-    return true;
-}
-
-void keeper_upgrade(const char *program)
-{
-    block_signals();
-    descriptors_install(eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK), FD_SUCCESSION);
-    snprintf(keeper.mailbox->program, sizeof keeper.mailbox->program, "%s", program);
-    keeper.mailbox->upgrade = true;
-    if (getppid() == keeper.pid)
-        kill(keeper.pid, SIGNAL_FROM_DAEMON);
-    /* On success the new daemon ends this process here. */
-    bool keeper_died = await_keeper_death();
-    if (!win_succession())
-        _exit(0);
-    if (!keeper_died) {
-        kill(keeper.pid, SIGKILL);
-        await_keeper_death();
-    }
-    keeper_replace();
 }

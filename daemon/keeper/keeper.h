@@ -30,6 +30,14 @@ struct daemon_options {
 
 typedef void keeper_log_fn(const char *format, ...) PRINTF_LIKE(1, 2);
 
+struct keeper_hooks {
+    /* Runs in a child, again and again until it returns. */
+    int (*run_daemon)(const struct daemon_options *options);
+    /* Ends the apps, when pm is to stop and no daemon lives long enough to do that. */
+    void (*end_apps)(void);
+    keeper_log_fn *log;
+};
+
 struct exit_report {
     int32_t pid;
     int32_t status;
@@ -42,14 +50,18 @@ int exit_report_status(const siginfo_t *child);
 void keeper_parse_resume(const char *text, struct daemon_options *options);
 /* Opens the keeper's own descriptors. Not needed after an exec. */
 bool keeper_prepare(struct error *error);
-/* Runs `daemon_main` in a child, again and again until it returns. Gives what it returned. */
-int keeper_run(const struct daemon_options *options,
-               int (*daemon_main)(const struct daemon_options *), keeper_log_fn *log);
+/* Returns the exit code. */
+int keeper_run(const struct daemon_options *options, const struct keeper_hooks *hooks);
 
 /* The rest is for the daemon. */
 pid_t keeper_pid(void);
 /* The state has been read: ends the standby, if there is one, and lets signals in. */
 void keeper_take_charge(void);
+/*
+ * A process with a thread that hangs in a filesystem may not die whole, and then its parent is not
+ * told. So for as long as that is the case, the keeper looks for itself.
+ */
+void keeper_note_hung_thread(bool hangs);
 /* Handles SIGNAL_FROM_KEEPER. False if the keeper is dead. */
 bool keeper_answer(void);
 /* Passes sd_notify(3) assignments to the service manager. */

@@ -1,9 +1,9 @@
 #include "daemon/modes/runtime.h"
 
 #include "daemon/control/call.h"
+#include "daemon/control/command.h"
 #include "daemon/control/methods/lifetime.h"
 #include "daemon/proc/exit_status.h"
-#include "daemon/supervise/commands/operation.h"
 #include "daemon/supervise/reconcile/reconcile.h"
 
 static size_t apps_asked_for;
@@ -37,7 +37,7 @@ static int exit_code_of(const struct instance *instance)
 
 void runtime_check(void)
 {
-    if (starting || operations_being_taken_in())
+    if (starting || commands_are_being_taken_in())
         return;
     bool busy = false;
     int code = 0;

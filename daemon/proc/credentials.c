@@ -126,7 +126,7 @@ static int run_borrowed(void *data)
 {
     struct borrowed_run *run = data;
     const struct credentials *to = run->credentials;
-    bool ready = (run->share_descriptors || descriptors_drop_all()) &&
+    bool ready = (run->share_descriptors || descriptors_keep_only_first(0)) &&
                  syscall(SYS_setgroups, to->group_count, to->groups) == 0 &&
                  syscall(SYS_setresgid, -1, to->gid, -1) == 0 &&
                  syscall(SYS_setresuid, -1, to->uid, -1) == 0;

@@ -1,166 +1,88 @@
-#include "daemon/proc/spawn.h"
-
+/*
+ * A background thread creates the child, and sleeps until it has executed its program. The loop
+ * waits only for the first part of that, in which the child touches no filesystem.
+ */
 #include "daemon/keeper/descriptors.h"
-#include "daemon/proc/cgroup.h"
-#include "daemon/proc/mark.h"
-#include "src/os/file.h"
+#include "daemon/loop/background.h"
+#include "daemon/proc/spawn_child.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/close_range.h>
-#include <linux/sched.h>
-#include <sanitizer/asan_interface.h>
-#include <sched.h>
-#include <signal.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+#include <utlist.h>
 
-#define CHILD_STACK_SIZE (64 * 1024)
+static struct child_report *free_reports;
+static struct child *children;
 
-enum step {
-    STEP_NONE,
-    STEP_DESCRIPTORS,
-    STEP_LIMITS,
-    STEP_NICE,
-    STEP_USER,
-    STEP_FOLDER,
-    STEP_EXEC
-};
 
-/* In shared memory: how the child says what went wrong. */
-static struct failure {
-    enum step step;
-    int cause;
-} * failure;
-
-static struct rlimit child_nofile;
-static pid_t daemon_pid;
-
-void spawn_init(int64_t nofile)
+static struct child_report *report_new(void)
 {
-    getrlimit(RLIMIT_NOFILE, &child_nofile);
-    child_nofile.rlim_cur = MIN((rlim_t)nofile, child_nofile.rlim_max);
-    daemon_pid = getpid();
-    failure =
-        mmap(NULL, sizeof *failure, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (!free_reports) {
+        size_t size = getpagesize();
+        struct child_report *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        if (page == MAP_FAILED)
+            abort();
+        for (size_t i = 0; i < size / sizeof *page; i++)
+            LL_PREPEND2(free_reports, &page[i], next_free);
+    }
+    struct child_report *report = free_reports;
+    free_reports = report->next_free;
+    *report = (struct child_report){0};
+    sem_init(&report->detached, true, 0);
+    return report;
 }
 
-/* Leaves the shared table, copying only its first few entries. The rest are all CLOEXEC. */
-static bool take_descriptors(const struct spawn *spawn)
+static size_t list_size(char *const *list, size_t *count)
 {
-    if (syscall(SYS_close_range, FD_FIRST_FREE, ~0U, CLOSE_RANGE_UNSHARE) < 0 &&
-        unshare(CLONE_FILES) < 0)
-        return false;
-    for (int fd = 0; fd < spawn->fd_count; fd++)
-        if (dup2(FD_STAGING + fd, fd) < 0)
-            return false;
-    return true;
+    size_t size = 0;
+    for (*count = 0; list && list[*count]; ++*count)
+        size += strlen(list[*count]) + 1;
+    return size;
 }
 
-static bool take_limits(const struct spawn *spawn)
+static char *copy_text(char **room, const char *text)
 {
-    setrlimit(RLIMIT_NOFILE, &child_nofile);
-    for (size_t i = 0; i < spawn->limit_count; i++)
-        if (setrlimit(spawn->limits[i].resource, &spawn->limits[i].limit) < 0)
-            return false;
-    return true;
+    char *copy = *room;
+    *room = stpcpy(copy, text) + 1;
+    return copy;
 }
 
-/* Raw calls: the C library's would also change the daemon's threads, whose memory we share. */
-static bool take_credentials(const struct credentials *to)
+static struct child *child_new(const struct spawn *spawn, spawn_done_fn *done)
 {
-    return !to || !to->change ||
-           (syscall(SYS_setgroups, to->group_count, to->groups) == 0 &&
-            syscall(SYS_setresgid, to->gid, to->gid, to->gid) == 0 &&
-            syscall(SYS_setresuid, to->uid, to->uid, to->uid) == 0);
+    AUTO_FREE char *pid_entry =
+        spawn->pid_variable ? xasprintf("%s=%*s", spawn->pid_variable, PID_DIGITS, "") : NULL;
+    size_t arguments, variables;
+    size_t size = list_size(spawn->argv, &arguments) + list_size(spawn->envp, &variables) +
+                  strlen(spawn->program) + 1 + (spawn->folder ? strlen(spawn->folder) + 1 : 0) +
+                  (pid_entry ? strlen(pid_entry) + 1 : 0);
+    size_t pointers = arguments + 1 + variables + 2;
+    struct child *child = xmalloc(sizeof *child + pointers * sizeof(char *) + size);
+    *child = (struct child){spawn, report_new(), done, spawn->data, .argv = (char **)(child + 1)};
+    child->envp = child->argv + arguments + 1;
+    char *room = (char *)(child->argv + pointers);
+    child->program = copy_text(&room, spawn->program);
+    child->folder = spawn->folder ? copy_text(&room, spawn->folder) : NULL;
+    for (size_t i = 0; i < arguments; i++)
+        child->argv[i] = copy_text(&room, spawn->argv[i]);
+    for (size_t i = 0; i < variables; i++)
+        child->envp[i] = copy_text(&room, spawn->envp[i]);
+    child->envp[variables] = pid_entry ? copy_text(&room, pid_entry) : NULL;
+    child->pid_text = pid_entry ? strchr(child->envp[variables], '=') + 1 : NULL;
+    child->argv[arguments] = child->envp[variables + 1] = NULL;
+    if (spawn->credentials && spawn->credentials->change)
+        credentials_copy(&child->credentials, spawn->credentials);
+    DL_PREPEND(children, child);
+    return child;
 }
 
-/* pmd resets all signals when it starts, so only these can differ from the default. */
-static void restore_signals(void)
-{
-    static const int changed[] = {SIGHUP,  SIGINT,  SIGPIPE, SIGTERM,
-                                  SIGUSR1, SIGUSR2, SIGCHLD, SIGXFSZ};
-    for (size_t i = 0; i < COUNT_OF(changed); i++)
-        signal(changed[i], SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-}
-
-static enum step become_program(const struct spawn *spawn)
-{
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != daemon_pid)
-        return STEP_EXEC;
-    setsid();
-    mark_self(spawn->mark);
-    if (!take_descriptors(spawn))
-        return STEP_DESCRIPTORS;
-    pid_t pid = getpid();
-    if (spawn->announce)
-        spawn->announce(pid, spawn->data);
-    prctl(PR_SET_PDEATHSIG, 0);
-
-    if (spawn->pid_text)
-        snprintf(spawn->pid_text, 12, "%d", pid);
-    if (spawn->umask >= 0)
-        umask(spawn->umask);
-    if (!take_limits(spawn))
-        return STEP_LIMITS;
-    if (spawn->nice != 0 && setpriority(PRIO_PROCESS, 0, spawn->nice) < 0)
-        return STEP_NICE;
-    if (!take_credentials(spawn->credentials))
-        return STEP_USER;
-    if (spawn->folder && chdir(spawn->folder) < 0)
-        return STEP_FOLDER;
-    restore_signals();
-    execve(spawn->program, spawn->argv, spawn->envp);
-    return STEP_EXEC;
-}
-
-static int run_child(void *spawn)
-{
-    failure->step = become_program(spawn);
-    failure->cause = errno;
-    return 127;
-}
-
-/* Moving into a cgroup later would wait for an RCU grace period. This needs Linux 5.7. */
-static pid_t clone_into_cgroup(const struct spawn *spawn)
-{
-    AUTO_CLOSE int cgroup = cgroup_create(spawn->mark);
-    if (cgroup < 0)
-        return -1;
-    struct clone_args args = {
-        .flags = CLONE_FILES | CLONE_VFORK | CLONE_INTO_CGROUP,
-        .exit_signal = SIGCHLD,
-        .cgroup = cgroup,
-    };
-    pid_t pid = (pid_t)syscall(SYS_clone3, &args, sizeof args);
-    if (pid == 0)
-        _exit(run_child((void *)spawn));
-    return pid;
-}
-
-static pid_t clone_in_place(const struct spawn *spawn)
-{
-    _Alignas(16) char stack[CHILD_STACK_SIZE];
-    pid_t pid = clone(run_child, stack + sizeof stack,
-                      CLONE_VM | CLONE_FILES | CLONE_VFORK | SIGCHLD, (void *)spawn);
-    /* The child's frames never returned. */
-    ASAN_UNPOISON_MEMORY_REGION(stack, sizeof stack);
-    return pid;
-}
-
-static void explain(const struct spawn *spawn, struct error *error)
+static void explain(const struct child *child, struct error *error)
 {
     static const char *const doing[] = {
+        [STEP_CLONE] = "create a process",
         [STEP_DESCRIPTORS] = "pass on descriptors",
         [STEP_LIMITS] = "set rlimits",
         [STEP_NICE] = "set nice",
@@ -168,35 +90,77 @@ static void explain(const struct spawn *spawn, struct error *error)
         [STEP_FOLDER] = "enter the folder ",
         [STEP_EXEC] = "execute ",
     };
-    const char *subject = failure->step == STEP_FOLDER ? spawn->folder
-                          : failure->step == STEP_EXEC ? spawn->program
-                                                       : "";
-    fail(error, "cannot %s%s: %s", doing[failure->step], subject, strerror(failure->cause));
+    enum step failed = MAX(child->report->failed, STEP_CLONE);
+    const char *subject = failed == STEP_FOLDER ? child->folder
+                          : failed == STEP_EXEC ? child->program
+                                                : "";
+    fail(error, "cannot %s%s: %s", doing[failed], subject, strerror(child->report->cause));
 }
 
-pid_t spawn_process(const struct spawn *spawn, struct error *error)
+static void tell_result(struct child *child)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &before);
+    spawn_done_fn *done = child->done;
+    struct error error;
+    bool failed = child->report->failed != STEP_NONE;
+    child->done = NULL;
+    if (failed)
+        explain(child, &error);
+    if (done)
+        done(child->data, failed ? error.text : NULL);
+}
+
+static void on_thread_free(void *data)
+{
+    struct child *child = data;
+    tell_result(child);
+    DL_DELETE(children, child);
+    LL_PREPEND2(free_reports, child->report, next_free);
+    credentials_free(&child->credentials);
+    free(child);
+}
+
+pid_t spawn_process(const struct spawn *spawn, spawn_done_fn *done, struct error *error)
+{
+    struct child *child = child_new(spawn, done);
+    struct child_report *report = child->report;
     for (int i = 0; i < spawn->fd_count; i++)
         dup3(spawn->fds[i], FD_STAGING + i, O_CLOEXEC);
-    failure->step = STEP_NONE;
-
-    pid_t pid = spawn->own_cgroup ? clone_into_cgroup(spawn) : -1;
-    if (pid < 0)
-        pid = clone_in_place(spawn);
-    if (pid < 0) {
-        fail(error, "cannot create a process: %s", strerror(errno));
-    } else if (failure->step != STEP_NONE) {
-        explain(spawn, error);
-        pid = -1;
-    }
-
+    bool has_thread = background_run_at_once(spawn_child_run, on_thread_free, child);
+    if (has_thread)
+        TEMP_FAILURE_RETRY(sem_wait(&report->detached));
+    else
+        *report = (struct child_report){.failed = STEP_CLONE, .cause = errno};
     for (int i = 0; i < spawn->fd_count; i++)
         dup3(FD_NULL, FD_STAGING + i, O_CLOEXEC);
-    if (spawn->credentials && spawn->credentials->change)
-        prctl(PR_SET_DUMPABLE, 1);
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return pid;
+    if (report->pid > 0)
+        return report->pid;
+
+    explain(child, error);
+    child->done = NULL;
+    if (!has_thread)
+        on_thread_free(child);
+    return -1;
+}
+
+static struct child *find_untold(pid_t pid)
+{
+    struct child *child;
+    DL_FOREACH (children, child)
+        if (child->done && child->report->pid == pid)
+            break;
+    return child;
+}
+
+void spawn_note_exit(pid_t pid)
+{
+    struct child *child = find_untold(pid);
+    if (child)
+        tell_result(child);
+}
+
+void spawn_forget(pid_t pid)
+{
+    struct child *child = find_untold(pid);
+    if (child)
+        child->done = NULL;
 }

@@ -27,7 +27,7 @@ struct spawn {
     size_t limit_count;
     int umask; /* -1 to inherit */
     int nice;
-    char *pid_text; /* room for 12 bytes that get the child's pid, or NULL */
+    const char *pid_variable; /* the name of a variable that gets the child's pid, or NULL */
     /*
      * Runs in the child while the daemon waits, and must only write to a descriptor. If the daemon
      * dies before this has returned, the program is never executed.
@@ -38,5 +38,17 @@ struct spawn {
 
 /* The descriptor limit that children get. */
 void spawn_init(int64_t nofile);
-/* Returns once the program has been executed, in a session of its own; or -1. */
-pid_t spawn_process(const struct spawn *spawn, struct error *error);
+
+/* `problem` is NULL if the program was executed. */
+typedef void spawn_done_fn(void *data, const char *problem);
+
+/*
+ * Returns the pid of a child in a session of its own, or -1. Entering the folder and executing the
+ * program can block, so the child does those afterwards, and `done` gets `spawn->data` and the
+ * result. Copies what it needs from `spawn`.
+ */
+pid_t spawn_process(const struct spawn *spawn, spawn_done_fn *done, struct error *error);
+/* Calls `done` now, unless it has been called: a failure to execute must be told before the exit. */
+void spawn_note_exit(pid_t pid);
+/* `done` will not be called. */
+void spawn_forget(pid_t pid);

@@ -16,14 +16,14 @@
 #include <utlist.h>
 
 #define PIPE_SIZE (64 * 1024)
-#define HEARD_MAX 300
+#define OUTPUT_KEPT 300
 
 struct subprocess {
     struct tree tree;
     struct timer *timer;
     int pipe;
     struct poller *poller;
-    struct buf heard; /* the end of it */
+    struct buf output; /* the end of it */
     subprocess_done_fn *done;
     void *data;
     struct subprocess *prev, *next;
@@ -39,17 +39,17 @@ void subprocesses_init(uint64_t (*next_mark)(enum mark_kind kind))
 
 void subprocess_cancel(struct subprocess *subprocess)
 {
-    tree_forget_orphans();
+    spawn_forget(subprocess->tree.pid);
     tree_signal(&subprocess->tree, SIGKILL);
     timer_cancel(&subprocess->timer);
     poller_cancel(&subprocess->poller);
     close(subprocess->pipe);
-    buf_free(&subprocess->heard);
+    buf_free(&subprocess->output);
     DL_DELETE(subprocesses, subprocess);
     free(subprocess);
 }
 
-static void hear(void *data, UNUSED int events)
+static void read_output(void *data, UNUSED int events)
 {
     struct subprocess *subprocess = data;
     char bytes[PIPE_SIZE];
@@ -58,9 +58,9 @@ static void hear(void *data, UNUSED int events)
         poller_cancel(&subprocess->poller);
     if (size <= 0)
         return;
-    buf_add(&subprocess->heard, bytes, size);
-    if (subprocess->heard.length > HEARD_MAX)
-        buf_consume(&subprocess->heard, subprocess->heard.length - HEARD_MAX);
+    buf_add(&subprocess->output, bytes, size);
+    if (subprocess->output.length > OUTPUT_KEPT)
+        buf_consume(&subprocess->output, subprocess->output.length - OUTPUT_KEPT);
 }
 
 static char *last_line(const char *text, size_t size)
@@ -75,10 +75,19 @@ static void finish(struct subprocess *subprocess, int status)
 {
     subprocess_done_fn *done = subprocess->done;
     void *data = subprocess->data;
-    hear(subprocess, 0);
-    AUTO_FREE char *said = last_line(buf_str(&subprocess->heard), subprocess->heard.length);
+    read_output(subprocess, 0);
+    AUTO_FREE char *last_output =
+        last_line(buf_str(&subprocess->output), subprocess->output.length);
     subprocess_cancel(subprocess);
-    done(data, status, said);
+    done(data, status, last_output);
+}
+
+/* Its exit follows, and then this is its last line. */
+static void on_executed(void *data, const char *problem)
+{
+    struct subprocess *subprocess = data;
+    if (problem)
+        buf_add_str(&subprocess->output, problem);
 }
 
 static void on_timeout(void *subprocess)
@@ -100,17 +109,18 @@ struct subprocess *subprocess_run(struct spawn *spawn, int64_t timeout_ms, subpr
         if (spawn->fds[i] == SUBPROCESS_CAPTURE)
             spawn->fds[i] = ends[1];
     spawn->mark = new_mark(MARK_SUBPROCESS);
-    pid_t pid = spawn_process(spawn, error);
+    struct subprocess *subprocess = spawn->data = xmalloc(sizeof *subprocess);
+    pid_t pid = spawn_process(spawn, on_executed, error);
     close(ends[1]);
     if (pid < 0) {
         close(ends[0]);
+        free(subprocess);
         return NULL;
     }
-    struct subprocess *subprocess = xmalloc(sizeof *subprocess);
     *subprocess = (struct subprocess){
         {spawn->mark, pid, keeper_pid(), true}, .pipe = ends[0], .done = done, .data = data};
     DL_APPEND(subprocesses, subprocess);
-    poller_set(&subprocess->poller, subprocess->pipe, UV_READABLE, hear, subprocess);
+    poller_set(&subprocess->poller, subprocess->pipe, UV_READABLE, read_output, subprocess);
     if (timeout_ms > 0)
         timer_set(&subprocess->timer, clock_steady_ms() + timeout_ms, on_timeout, subprocess);
     return subprocess;
@@ -125,9 +135,9 @@ bool subprocess_note_exit(pid_t pid, int status)
     return subprocess != NULL;
 }
 
-char *subprocess_outcome(int status, const char *said)
+char *subprocess_outcome(int status, const char *last_output)
 {
     AUTO_FREE char *how =
         status == SUBPROCESS_TIMED_OUT ? xstrdup("timed out") : exit_status_text(status);
-    return xasprintf("%s%s%s", how, *said ? ": " : "", said);
+    return xasprintf("%s%s%s", how, *last_output ? ": " : "", last_output);
 }

@@ -77,7 +77,7 @@ char *cmdline_path(const struct cmdline *cmdline, const char *path)
 bool cmdline_has_file(const struct cmdline *cmdline, const char *path)
 {
     AUTO_FREE char *absolute = cmdline_path(cmdline, path);
-    return access(absolute, F_OK) == 0;
+    return eaccess(absolute, F_OK) == 0;
 }
 
 static char *executable_in(const struct cmdline *cmdline, const char *folder, size_t length,

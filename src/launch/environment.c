@@ -57,20 +57,20 @@ static json_t *inherit(const struct app_config *config, const json_t *caller)
     return environment;
 }
 
-static bool add_files(json_t *environment, const struct app_config *config,
-                      struct strlist *warnings, struct error *error)
+json_t *launch_read_env_files(const struct app_config *config, struct strlist *warnings, struct error *error)
 {
+    json_auto_t *environment = json_object();
     for (size_t i = 0; i < json_array_size(config->env_file); i++) {
         AUTO_FREE char *path =
             path_join(config->cwd, json_string_value(json_array_get(config->env_file, i)));
         if (dotenv_load(path, environment, error))
             continue;
         if (errno != ENOENT)
-            return false;
+            return NULL;
         if (warnings)
             strlist_add_owned(warnings, xasprintf("the env_file %s does not exist", path));
     }
-    return true;
+    return json_incref(environment);
 }
 
 static void add_layer(json_t *environment, const json_t *layer)
@@ -88,14 +88,11 @@ static void add_default(json_t *environment, const char *name, const char *value
 }
 
 json_t *launch_environment(const struct app_config *config, const json_t *caller,
-                           struct strlist *warnings, struct error *error)
+const json_t *from_files)
 {
     json_t *environment = inherit(config, caller);
     json_put_str(environment, "PWD", config->cwd);
-    if (!add_files(environment, config, warnings, error)) {
-        json_decref(environment);
-        return NULL;
-    }
+    add_layer(environment, from_files);
     add_layer(environment, config->env);
     add_layer(environment, config->env_profile);
     if (config->port >= 0) {

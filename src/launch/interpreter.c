@@ -48,7 +48,7 @@ bool file_head_read(struct file_head *head, const char *path)
         return false;
     }
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0 && access(path, X_OK) == 0) {
+    if (fd < 0 && eaccess(path, X_OK) == 0) {
         head->length = 1; /* a binary may be executable and yet not readable */
         return true;
     }
@@ -170,7 +170,7 @@ bool interpreter_prepend(struct cmdline *cmdline, const struct file_head *head, 
 {
     const char *script = cmdline_word(cmdline, 0);
     if (text_equal(chosen, "none") || (!chosen && is_binary(head, script))) {
-        if (access(script, X_OK) != 0)
+        if (eaccess(script, X_OK) != 0)
             return fail(error, "%s is not executable; run chmod +x on it, or set `interpreter`",
                         script);
         *name = xstrdup("none");

@@ -4,6 +4,7 @@
 #include "src/launch/plain.h"
 #include "src/launch/tools.h"
 #include "src/launch/unwrap.h"
+#include "src/launch/node_channel.h"
 
 #include <stdlib.h>
 
@@ -17,6 +18,7 @@ static bool wants_cluster(const struct app_config *config)
 
 static void take_cmdline(struct launch *launch, struct cmdline *cmdline)
 {
+    launch->takes_channel = launch->cluster || node_channel_is_taken(cmdline, launch);
     launch->program = xstrdup(cmdline_word(cmdline, 0));
     launch->argv = cmdline->words;
     cmdline->words = (struct strlist){0};

@@ -4,7 +4,7 @@
 #include "src/config/app_config.h"
 
 enum runtime {
-    RUNTIME_BINARY, /* a compiled program: it gets no message channel unless a setting needs one */
+    RUNTIME_BINARY, /* a compiled program */
     RUNTIME_SCRIPT, /* another interpreter, a shell command, or a launcher such as npm */
     RUNTIME_NODE,   /* the process is the app's own Node, so argv[1] may take Node's flags */
     RUNTIME_BUN,
@@ -15,6 +15,7 @@ struct launch {
     struct strlist argv;
     char *folder; /* where to run it, if a `cd` or a package manager leaves `cwd`; or NULL */
     enum runtime runtime;
+    bool takes_channel; /* it is Node or Bun, or passes their message channel on to one */
     bool cluster; /* Node or Bun that shares its port among the instances */
     /* A shell command to run once per start or reload, before the instances; or NULL. */
     char *setup;
@@ -23,12 +24,15 @@ struct launch {
     char *interpreter; /* for display: PM2's exec_interpreter, "none" when there is none */
 };
 
+/* The variables in the app's env_file, read now; or NULL. `warnings` may be NULL. */
+json_t *launch_read_env_files(const struct app_config *config, struct strlist *warnings,
+                              struct error *error);
 /*
  * The app's own variables: the caller's (less filter_env and what belongs to another manager),
- * env_file, env, env_NAME, port, and the defaults. Read anew at each call.
+ * those from its files, env, env_NAME, port, and the defaults. It reads no file.
  */
 json_t *launch_environment(const struct app_config *config, const json_t *caller,
-                           struct strlist *warnings, struct error *error);
+                           const json_t *from_files);
 
 /* `environment` supplies PATH. On failure there is nothing to free. */
 bool launch_resolve(struct launch *launch, const struct app_config *config,

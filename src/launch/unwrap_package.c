@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <fcntl.h>
 
 #define MANIFEST_MAX ((size_t)1024 * 1024)
 
@@ -44,7 +45,11 @@ static bool package_read(struct package *package, const char *folder, struct err
     for (;;) {
         free(package->path);
         package->path = path_join(package->folder, "package.json");
-        if (file_read(package->path, &text, MANIFEST_MAX))
+        AUTO_CLOSE int fd = open(package->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        struct stat status;
+        if (fd >= 0 && fstat(fd, &status) == 0 && !S_ISREG(status.st_mode))
+            return fail(error, "%s is not a regular file", package->path);
+        if (fd >= 0 && fd_read_all(fd, &text, MANIFEST_MAX))
             break;
         if (errno != ENOENT)
             return fail(error, "cannot read %s: %s", package->path, strerror(errno));

@@ -3,6 +3,10 @@
 
 #define PROTOCOL_VERSION 1
 #define PROTOCOL_SOCKET_NAME "pm.sock"
+#define HOME_LOCK_NAME "pm.lock"
+/* By these, `pm kill` finds the keeper of a daemon that does not answer. */
+#define KEEPER_NAME "pm-keeper"
+#define KEEPER_LOCK_FD 4
 #define DAEMON_LOG_NAME "pm.log"
 #define PROTOCOL_MAX_REQUEST ((size_t)8 * 1024 * 1024)
 

@@ -76,7 +76,7 @@ quit_with() {
 @test "the history is on disk when a command returns, and follows a new name" {
     start_apps <<<'{"name": "a", "script": "app.sh"}'
     pm stop a
-    wait_until grep -q 'stopped by pm stop' "$PM_HOME/events/a.v1.jsonl"
+    grep -q 'stopped by pm stop' "$PM_HOME/events/a.v1.jsonl"
     pm restart a --name b
     history_has b 'stopped by pm stop'
     start_apps <<<'{"name": "a", "script": "app.sh"}'

@@ -99,3 +99,18 @@ JS
     wait_until backing_off app 2
     load_stop
 }
+
+@test "an app that keeps growing spends its backoff stopped, and then comes back" {
+    hold leak 4 --max-memory-restart 10M
+    wait_until field_is held 'status == "waiting restart" and .next_try > 500' true
+    assert_contains "$(instance_field held reason)" max_memory_restart
+    wait_until field_is held 'pid > 0' true
+}
+
+@test "reset forgets the restarts for memory" {
+    pm start 'test -e ready && exec sleep 600; exec hold_memory alone 40' --name held \
+        --min-uptime 1 --no-wait --max-memory-restart 30M
+    wait_until restarted_for_memory held 1
+    pm reset held
+    field_is held memory_restarts null
+}

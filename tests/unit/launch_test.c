@@ -95,7 +95,7 @@ static bool resolve(const char *settings)
     struct app_config config;
     json_t *spec = load(&config, settings);
     json_t *caller = parse("{'PATH':'@/bin','HOME':'@/home'}");
-    json_t *environment = launch_environment(&config, caller, NULL, &error);
+    json_t *environment = launch_environment(&config, caller, NULL);
     launch_free(&launch);
     bool resolved = launch_resolve(&launch, &config, environment, &error);
     json_decref(environment);
@@ -413,7 +413,8 @@ static void assert_environment(const char *settings, const char *caller_text, co
     json_t *spec = load(&config, settings);
     json_t *caller = parse(caller_text);
     AUTO_STRLIST struct strlist warnings = {0};
-    json_t *environment = launch_environment(&config, caller, &warnings, &error);
+    json_auto_t *from_files = launch_read_env_files(&config, &warnings, &error);
+    json_t *environment = from_files ? launch_environment(&config, caller, from_files) : NULL;
     AUTO_BUF struct buf text = {0};
     const char *name;
     json_t *value;

@@ -41,6 +41,7 @@ static void spawn(void)
 {
     assert_int_equal(life.owed, ACTION_SPAWN);
     feed(INPUT_SPAWNED);
+    feed(INPUT_EXECUTED);
 }
 
 static void bring_online(void)
@@ -195,6 +196,19 @@ static void stop_drains_then_signals_then_kills(UNUSED void **state)
     assert_int_equal(life.phase, PHASE_STOPPED);
 }
 
+static void the_time_to_exit_runs_from_the_signal(UNUSED void **state)
+{
+    bring_online();
+    feed(INPUT_STOP);
+    now += 60000;
+    feed(INPUT_PERFORMED);
+    assert_int_equal(life.deadline, now + policy.kill_timeout);
+    assert_int_equal(reach_deadline(), REPORT_FORCED);
+    now += 60000;
+    feed(INPUT_PERFORMED);
+    assert_int_equal(feed(INPUT_DEADLINE), 0);
+}
+
 static void the_restart_waits_for_the_whole_tree(UNUSED void **state)
 {
     bring_online();
@@ -301,6 +315,7 @@ int main(void)
         TEST(max_restarts_counts_short_runs_in_a_row),
         TEST(a_job_succeeds_only_with_code_0),
         TEST(stop_drains_then_signals_then_kills),
+        TEST(the_time_to_exit_runs_from_the_signal),
         TEST(the_restart_waits_for_the_whole_tree),
         TEST(delete_cancels_a_pending_restart_for_good),
         TEST(it_serves_until_its_dependents_have_stopped),

@@ -3,6 +3,7 @@
 #include "daemon/control/methods.h"
 #include "daemon/control/targets.h"
 #include "daemon/supervise/reconcile/transition.h"
+#include "daemon/supervise/triggers/memory_limit.h"
 #include "src/config/values.h"
 
 #include <fcntl.h>
@@ -15,6 +16,7 @@ static bool reset(UNUSED const json_t *params, struct instance *instance,
                   UNUSED struct error *error)
 {
     instance_apply(instance, INPUT_RESET);
+    memory_limit_reset(instance);
     return true;
 }
 

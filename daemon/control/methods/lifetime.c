@@ -6,6 +6,7 @@
 #include "daemon/storage/journal/journal.h"
 #include "daemon/storage/list/store.h"
 #include "daemon/supervise/commands/commands.h"
+#include "daemon/supervise/events/history.h"
 
 #include <sys/param.h>
 #include <unistd.h>
@@ -17,6 +18,7 @@ static enum supervisor_kind kind;
 static struct call *kills[BATCH_MAX];
 static size_t kill_count;
 static bool ending;
+static char *left_behind;
 
 void lifetime_init(enum supervisor_kind supervised_by)
 {
@@ -81,20 +83,35 @@ static void on_stored(UNUSED void *data, const char *problem)
         client_hold(kills[i]->client);
         if (problem)
             call_fail(kills[i], RPC_FAILED, "the apps are stopped, but %s", problem);
+        else if (left_behind)
+            call_fail(kills[i], RPC_FAILED, "%s", left_behind);
         else
             call_reply(kills[i], json_true());
     }
     timer_set(&timer, 1, stop_loop, NULL);
 }
 
+static void on_history_written(UNUSED void *data)
+{
+    store_sync(on_stored, NULL);
+}
+
 void lifetime_check(void)
 {
     if (!supervisor.shutting_down || ending)
         return;
-    FOR_EACH_APP (app)
-        FOR_EACH_INSTANCE (app, instance)
-            if (instance->process)
+    const struct instance *survivor = NULL;
+    FOR_EACH_APP (app) {
+        FOR_EACH_INSTANCE (app, instance) {
+            if (instance->process && !instance->life.run.unkillable)
                 return;
+            survivor = instance->process ? instance : survivor;
+        }
+    }
+    if (survivor)
+        left_behind = xasprintf(
+            "%s has a process (pid %d) that SIGKILL does not end; the daemon has ended without it",
+            survivor->app->name, survivor->process->tree.pid);
     ending = true;
-    store_sync(on_stored, NULL);
+    history_sync(on_history_written, NULL);
 }

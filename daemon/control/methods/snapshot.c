@@ -1,7 +1,7 @@
 /* save, resurrect and cleardump. */
+#include "daemon/control/command.h"
 #include "daemon/control/methods.h"
 #include "daemon/control/targets.h"
-#include "daemon/control/validation.h"
 #include "daemon/storage/list/durable_file.h"
 #include "daemon/storage/list/list_file.h"
 #include "src/os/home.h"
@@ -15,7 +15,7 @@ static void on_saved(void *data, int cause)
     json_auto_t *result = call->data;
     if (cause != 0)
         call_fail(call, RPC_FAILED, "cannot write %s: %s; the last snapshot is as it was",
-                  json_get_str(result, "path"), strerror(cause));
+                  json_get_str(result, "path"), durable_strerror(cause));
     else
         call_reply(call, json_incref(result));
 }
@@ -36,13 +36,19 @@ void method_save(struct call *call)
         on_saved(call, 0);
 }
 
+static void on_cleared(void *call, int cause)
+{
+    AUTO_FREE char *path = home_path(SNAPSHOT_FILE_NAME);
+    if (cause == 0)
+        call_reply(call, json_true());
+    else
+        call_fail(call, RPC_FAILED, "cannot remove %s: %s", path, durable_strerror(cause));
+}
+
 void method_cleardump(struct call *call)
 {
     AUTO_FREE char *path = home_path(SNAPSHOT_FILE_NAME);
-    if (unlink(path) == 0 || errno == ENOENT)
-        call_reply(call, json_true());
-    else
-        call_fail(call, RPC_FAILED, "cannot remove %s: %s", path, strerror(errno));
+    durable_remove(path, on_cleared, call);
 }
 
 static void start_ids(struct command *command, struct app *app, struct intlist *ids)
@@ -99,11 +105,18 @@ static void revive(struct command *command, json_t *entry)
     start_ids(command, app, &ids);
 }
 
-void method_resurrect(struct call *call)
+static void resurrect(void *data, int cause)
 {
-    struct error notice = {""};
-    bool stored_only = json_get_bool(call->params, "stored", false);
-    json_t *saved = stored_only ? NULL : list_file_load(SNAPSHOT_FILE_NAME, &notice);
+    struct call *call = data;
+    AUTO_FREE struct buf *text = call->data;
+    AUTO_BUF struct buf snapshot = *text;
+    AUTO_FREE char *path = home_path(SNAPSHOT_FILE_NAME);
+    if (cause == ETIMEDOUT) {
+        call_fail(call, RPC_FAILED, "cannot read %s: %s", path, durable_strerror(cause));
+        return;
+    }
+    struct error notice;
+    json_t *saved = list_file_take(path, &snapshot, cause, &notice);
     if (notice.text[0] && json_array_size(saved) == 0) {
         json_decref(saved);
         saved = NULL;
@@ -112,7 +125,19 @@ void method_resurrect(struct call *call)
     if (!items)
         return;
     struct command *command = command_new(call, "pm resurrect");
+    command->order.restores = true;
+    command_begin_changes(command);
     if (notice.text[0])
         operation_fail(command->order.operation, "pm", notice.text);
     command_each(command, items, saved ? revive : wake, command_finish);
+}
+
+void method_resurrect(struct call *call)
+{
+    AUTO_FREE char *path = home_path(SNAPSHOT_FILE_NAME);
+    call->data = xcalloc(1, sizeof(struct buf));
+    if (json_get_bool(call->params, "stored", false))
+        resurrect(call, ENOENT);
+    else
+        durable_read(path, call->data, resurrect, call);
 }

@@ -6,30 +6,35 @@
 #include "src/base/text.h"
 #include "src/config/spec_list.h"
 
-static void normalize(struct command *command, json_t *app)
+static void normalize(struct command *command, json_t *written)
 {
     AUTO_STRLIST struct strlist warnings = {0};
-    json_array_append_new(command->gathered, spec_normalize(app, command_folder(command),
-                                                            &command->errors, &warnings));
+    json_auto_t *spec =
+        spec_normalize(written, command_folder(command), &command->errors, &warnings);
     for (size_t i = 0; i < warnings.count; i++)
         operation_notice(command->order.operation, "%s", warnings.items[i]);
+    if (!spec)
+        return;
+    const char *name = json_get_str(spec, "name");
+    struct app_change *change =
+        app_change_add(command, name, app_change_new_release(command, spec, app_find_listed(name)));
+    change->count = app_config_instance_count(&change->release->config);
 }
 
 /* Every app is checked before the first one is touched. */
-static void admit_each(struct command *command, command_step_fn *step,
-                       void (*then)(struct command *))
+static void make_if_valid(struct command *command, app_change_fn *make,
+                          void (*then)(struct command *))
 {
-    if (command->errors.count > 0 ||
-        !validation_check_dependencies(command->gathered, &command->errors))
+    if (command->errors.count > 0 || !validation_check_dependencies(command))
         command_reject(command);
     else
-        command_each(command, json_incref(command->gathered), step, then);
+        app_changes_make(command, make, then);
 }
 
 static void take_in(struct call *call, const char *why, void (*then)(struct command *))
 {
     json_t *apps = json_object_get(call->params, "apps");
-    if (!apps || json_array_size(apps) > APP_INSTANCES_MAX)
+    if (json_array_size(apps) > APP_INSTANCES_MAX)
         call_fail(call, RPC_INVALID_PARAMS, "\"apps\" must list up to %d apps", APP_INSTANCES_MAX);
     else
         command_each(command_new(call, why), json_incref(apps), normalize, then);
@@ -76,53 +81,41 @@ static const char *start_again(struct command *command, struct app *app, struct 
     return NULL;
 }
 
-static void start_one(struct command *command, json_t *spec)
+static void start_one(struct command *command, struct app_change *change)
 {
-    struct app *app = app_find_listed(json_get_str(spec, "name"));
-    struct release *release = validation_new_release(command, spec, app);
+    struct app *app = app_find_listed(change->name);
+    struct release *release = change->release;
+    if (!validation_passes(command, change, app))
+        return;
     AUTO_STRLIST struct strlist keys = {0};
-    if (validation_passes(command, release, app, app_config_instance_count(&release->config))) {
-        const char *action = release->config.autostart ? "started" : "added";
-        if (app) {
-            spec_changed_keys(app->release->spec, spec, &keys);
-            action = start_again(command, app, release, &keys);
-        } else {
-            app_create(&command->order, release);
-        }
-        if (action)
-            operation_note_change(command->order.operation, release->config.name, action, &keys);
+    const char *action = release->config.autostart ? "started" : "added";
+    if (app) {
+        spec_changed_keys(app->release->spec, release->spec, &keys);
+        action = start_again(command, app, release, &keys);
+    } else {
+        app_create(&command->order, release);
     }
-    release_drop(release);
+    if (action)
+        operation_note_change(command->order.operation, change->name, action, &keys);
 }
 
 static void start_all(struct command *command)
 {
-    admit_each(command, start_one, command_finish);
+    make_if_valid(command, start_one, command_finish);
 }
 
 void method_start_apps(struct call *call)
 {
-    static const char *const choices[] = {NULL, "refuse", "restart", "reload", "add"};
-    const char *existing = json_get_str(call->params, "existing");
-    for (size_t i = 0; i < COUNT_OF(choices); i++) {
-        if (text_equal(existing, choices[i])) {
-            take_in(call, text_equal(existing, "reload") ? "pm reload" : "pm restart", start_all);
-            return;
-        }
-    }
-    call_fail(call, RPC_INVALID_PARAMS, "\"existing\" must be refuse, restart, reload or add");
+    bool reloads = text_equal(json_get_str(call->params, "existing"), "reload");
+    take_in(call, reloads ? "pm reload" : "pm restart", start_all);
 }
 
-static bool env_file_changed(struct app *app)
+/* `plan` has just been read from the same files. */
+static bool env_file_changed(struct app *app, const struct plan *plan)
 {
-    struct launch launch;
-    struct error ignored;
-    json_auto_t *environment = app->release->config.env_file
-                                   ? release_resolve(app->release, &launch, NULL, &ignored)
-                                   : NULL;
-    if (!environment)
+    if (!plan || !plan->file_variables)
         return false;
-    launch_free(&launch);
+    json_auto_t *environment = release_environment(app->release, plan);
     int64_t hash = variables_hash(environment);
     FOR_EACH_INSTANCE (app, instance)
         if (instance_counts(instance) && instance->process && instance->process->env_hash != hash)
@@ -136,27 +129,29 @@ static bool is_dry_run(const struct command *command)
 }
 
 /* Changes that need no restart keep the stored caller's environment. */
-static void keep_running_with(struct app *app, json_t *spec)
+static void keep_running_with(struct app *app, const struct release *wanted)
 {
-    if (json_equal(app->release->spec, spec))
+    if (json_equal(app->release->spec, wanted->spec))
         return;
-    struct release *release = release_new(spec, app->release->caller, 0);
+    struct release *release = release_new(wanted->spec, app->release->caller, 0);
+    plan_assign(&release->plan, wanted->plan);
     app_set_release(app, release);
     release_drop(release);
 }
 
-static const char *apply_changes(struct command *command, struct app *app, struct release *release,
-                                 struct strlist *keys)
+static const char *apply_changes(struct command *command, struct app *app,
+                                 const struct app_change *change, struct strlist *keys)
 {
-    int count = app_config_instance_count(&release->config);
-    const struct release *current = app->reload_target ? app->reload_target : app->release;
-    spec_changed_keys(current->spec, release->spec, keys);
-    if (keys->count == 0 && env_file_changed(app))
+    struct release *release = change->release;
+    int count = change->count;
+    if (!json_equal(app_next_release(app)->spec, release->spec))
+        spec_changed_keys(app_next_release(app)->spec, release->spec, keys);
+    if (keys->count == 0 && env_file_changed(app, release->plan))
         strlist_add(keys, "env_file");
     if (count != app_count(app) && !strlist_contains(keys, "instances"))
         strlist_add(keys, "instances");
     bool rolls = !only_count_differs(keys), scales = count != app_count(app);
-    if ((rolls || scales) && !validation_passes(command, release, app, count))
+    if ((rolls || scales) && !validation_passes(command, change, app))
         return NULL;
 
     if (rolls && app_is_enabled(app)) {
@@ -165,35 +160,33 @@ static const char *apply_changes(struct command *command, struct app *app, struc
         return reloads ? "reloaded" : "restarted";
     }
     if (!is_dry_run(command) && !app->reload_target)
-        keep_running_with(app, release->spec);
+        keep_running_with(app, release);
     if (!is_dry_run(command) && scales)
         app_scale(&command->order, app, count);
     return rolls ? "updated" : scales ? "scaled" : "unchanged";
 }
 
-static void apply_one(struct command *command, json_t *spec)
+static void apply_one(struct command *command, struct app_change *change)
 {
-    struct app *app = app_find_listed(json_get_str(spec, "name"));
-    struct release *release = validation_new_release(command, spec, app);
+    struct app *app = app_find_listed(change->name);
     AUTO_STRLIST struct strlist keys = {0};
     const char *action = NULL;
     if (app) {
-        action = apply_changes(command, app, release, &keys);
-    } else if (validation_passes(command, release, NULL,
-                                 app_config_instance_count(&release->config))) {
-        action = release->config.autostart ? "started" : "added";
+        action = apply_changes(command, app, change, &keys);
+    } else if (validation_passes(command, change, NULL)) {
+        action = change->release->config.autostart ? "started" : "added";
         if (!is_dry_run(command))
-            app_create(&command->order, release);
+            app_create(&command->order, change->release);
     }
     if (action)
-        operation_note_change(command->order.operation, release->config.name, action, &keys);
-    release_drop(release);
+        operation_note_change(command->order.operation, change->name, action, &keys);
 }
 
 static void prune(struct command *command)
 {
     const char *file = json_get_str(command->call->params, "prune");
-    json_auto_t *kept = file ? spec_list_names(command->gathered) : NULL;
+    json_auto_t *specs = app_changes_specs(command);
+    json_auto_t *kept = file ? spec_list_names(specs) : NULL;
     FOR_EACH_APP (app) {
         if (!file || json_object_get(kept, app->name) || app_count(app) == 0 ||
             !text_equal(app->release->config.config_file, file))
@@ -207,7 +200,16 @@ static void prune(struct command *command)
 
 static void apply_all(struct command *command)
 {
-    admit_each(command, apply_one, prune);
+    /* The daemon's own is the one at boot. */
+    command->order.restores = !command->call->client;
+    struct app_change *change;
+    DL_FOREACH (command->changes, change) {
+        struct app *app = app_find_listed(change->name);
+        change->skips_resolving = app && change->count == app_count(app) &&
+                                  !change->release->config.env_file &&
+                                  json_equal(app_next_release(app)->spec, change->release->spec);
+    }
+    make_if_valid(command, apply_one, prune);
 }
 
 void method_apply(struct call *call)

@@ -3,25 +3,51 @@
 #include "daemon/control/targets.h"
 #include "daemon/control/validation.h"
 
-static void start_selected(struct command *command, json_t *selected)
+/* `list` adds a change for each app that the call's targets select. */
+static void change_targets(struct call *call, const char *why, command_step_fn *list,
+                           void (*then)(struct command *))
+{
+    json_t *selection = targets_select(call, false);
+    if (selection)
+        command_each(command_new(call, why), selection, list, then);
+}
+
+static struct app_change *add_selected(struct command *command, json_t *selected, struct app *app,
+                                       struct release *release)
+{
+    struct app_change *change = app_change_add(command, app->name, release);
+    change->selected = json_incref(selected);
+    return change;
+}
+
+static void list_start(struct command *command, json_t *selected)
 {
     struct app *app = selected_listed_app(selected);
+    if (app)
+        add_selected(command, selected, app, release_hold(app->release));
+}
+
+static void start_one(struct command *command, struct app_change *change)
+{
+    struct app *app = app_find_listed(change->name);
     AUTO_INTLIST struct intlist ids = {0};
-    if (!app || !validation_passes(command, app->release, app, 0))
+    if (!app || !validation_passes(command, change, app))
         return;
-    app_start(&command->order, app, selected_ids(selected, &ids));
+    app_start(&command->order, app, selected_ids(change->selected, &ids));
     operation_note_change(command->order.operation, app->name, "started", NULL);
+}
+
+static void start_all(struct command *command)
+{
+    app_changes_make(command, start_one, command_finish);
 }
 
 void method_start(struct call *call)
 {
-    if (json_object_get(call->params, "apps"))
-        method_start_apps(call);
-    else
-        command_for_targets(call, "pm start", start_selected);
+    change_targets(call, "pm start", list_start, start_all);
 }
 
-/* Lays the call's settings over each app's. It gathers {selected, spec}. */
+/* Lays the call's settings over each app's. */
 static void overlay(struct command *command, json_t *selected)
 {
     struct app *app = selected_listed_app(selected);
@@ -29,66 +55,61 @@ static void overlay(struct command *command, json_t *selected)
     if (!app)
         return;
     AUTO_STRLIST struct strlist warnings = {0};
-    json_t *current = (app->reload_target ? app->reload_target : app->release)->spec;
-    json_t *spec =
+    json_t *current = app_next_release(app)->spec;
+    json_auto_t *spec =
         json_object_size(settings) == 0
             ? json_incref(current)
             : spec_overlay(current, settings, command_folder(command), &command->errors, &warnings);
     for (size_t i = 0; i < warnings.count; i++)
         operation_notice(command->order.operation, "%s", warnings.items[i]);
-    if (spec)
-        json_array_append_new(command->gathered,
-                              json_pack("{s:O,s:o}", "selected", selected, "spec", spec));
+    if (!spec)
+        return;
+    bool same =
+        spec == app->release->spec && (!command->caller || command->caller == app->release->caller);
+    struct app_change *change = add_selected(command, selected, app,
+                                             same ? release_hold(app->release)
+                                                  : app_change_new_release(command, spec, app));
+    if (json_object_get(settings, "instances"))
+        change->count = app_config_instance_count(&change->release->config);
 }
 
-static void renew(struct command *command, const json_t *item, bool reloading)
+static void renew(struct command *command, const struct app_change *change, bool reloading)
 {
-    const json_t *selected = json_object_get(item, "selected");
-    json_t *spec = json_object_get(item, "spec");
-    struct app *app = selected_listed_app(selected);
-    if (!app)
+    struct app *app = app_find_listed(change->name);
+    struct release *release = change->release;
+    if (!app || !validation_passes(command, change, app))
         return;
     AUTO_INTLIST struct intlist ids = {0};
     AUTO_STRLIST struct strlist keys = {0};
-    bool same =
-        spec == app->release->spec && (!command->caller || command->caller == app->release->caller);
-    struct release *release =
-        same ? release_hold(app->release) : validation_new_release(command, spec, app);
-    bool recount = json_object_get(json_object_get(command->call->params, "settings"), "instances");
-    int count = recount ? app_config_instance_count(&release->config) : 0;
-    if (!same)
-        spec_changed_keys(app->release->spec, spec, &keys);
-    if (validation_passes(command, release, app, count)) {
-        if (reloading)
-            reloading = app_reload(&command->order, app, release, count);
-        else
-            app_restart(&command->order, app, selected_ids(selected, &ids), release, count);
-        operation_note_change(command->order.operation, app->name,
-                              reloading ? "reloaded" : "restarted", &keys);
-    }
-    release_drop(release);
+    if (release != app->release)
+        spec_changed_keys(app->release->spec, release->spec, &keys);
+    if (reloading)
+        reloading = app_reload(&command->order, app, release, change->count);
+    else
+        app_restart(&command->order, app, selected_ids(change->selected, &ids), release,
+                    change->count);
+    operation_note_change(command->order.operation, app->name, reloading ? "reloaded" : "restarted",
+                          &keys);
 }
 
-static void restart_one(struct command *command, json_t *item)
+static void restart_one(struct command *command, struct app_change *change)
 {
-    renew(command, item, false);
+    renew(command, change, false);
 }
 
-static void reload_one(struct command *command, json_t *item)
+static void reload_one(struct command *command, struct app_change *change)
 {
-    renew(command, item, true);
+    renew(command, change, true);
 }
 
-static void renew_all(struct command *command, command_step_fn *step)
+static void renew_all(struct command *command, app_change_fn *make)
 {
-    json_auto_t *specs = json_array();
-    if (json_object_get(json_object_get(command->call->params, "settings"), "depends_on"))
-        for (size_t i = 0; i < json_array_size(command->gathered); i++)
-            json_array_append(specs, json_object_get(json_array_get(command->gathered, i), "spec"));
-    if (command->errors.count > 0 || !validation_check_dependencies(specs, &command->errors))
+    bool new_dependencies =
+        json_object_get(json_object_get(command->call->params, "settings"), "depends_on");
+    if (command->errors.count > 0 || (new_dependencies && !validation_check_dependencies(command)))
         command_reject(command);
     else
-        command_each(command, json_incref(command->gathered), step, command_finish);
+        app_changes_make(command, make, command_finish);
 }
 
 static void restart_all(struct command *command)
@@ -151,34 +172,50 @@ void method_delete(struct call *call)
     command_for_targets(call, "deleted by pm delete", delete_selected);
 }
 
-static void scale_selected(struct command *command, json_t *selected)
+static int wanted_count(const struct command *command, struct app *app)
+{
+    const json_t *params = command->call->params;
+    return (int)json_get_int(params, "instances",
+                             app_count(app) + json_get_int(params, "delta", 0));
+}
+
+static void list_scale(struct command *command, json_t *selected)
 {
     struct app *app = selected_listed_app(selected);
-    const json_t *params = command->call->params;
     if (!app)
         return;
-    int now = app_count(app);
-    int count = (int)json_get_int(params, "instances", now + json_get_int(params, "delta", 0));
+    struct app_change *change = add_selected(command, selected, app, release_hold(app->release));
+    change->count = wanted_count(command, app);
+    change->skips_resolving = change->count <= app_count(app);
+}
+
+static void scale_one(struct command *command, struct app_change *change)
+{
+    struct app *app = app_find_listed(change->name);
+    if (!app)
+        return;
+    int now = app_count(app), count = change->count = wanted_count(command, app);
     if (count < 0) {
         AUTO_FREE char *reason = xasprintf("it has only %d instances", now);
         operation_fail(command->order.operation, app->name, reason);
     } else if (count == 0) {
         app_stop(&command->order, app, NULL, INPUT_REMOVE);
         operation_note_change(command->order.operation, app->name, "deleted", NULL);
-    } else if (count <= now || validation_passes(command, app->release, app, count)) {
+    } else if (count <= now || validation_passes(command, change, app)) {
         app_scale(&command->order, app, count);
         operation_note_change(command->order.operation, app->name,
                               count == now ? "unchanged" : "scaled", NULL);
     }
 }
 
+static void scale_all(struct command *command)
+{
+    app_changes_make(command, scale_one, command_finish);
+}
+
 void method_scale(struct call *call)
 {
     json_t *params = call->params, *name = json_object_get(params, "name");
-    if (!name || !json_object_get(params, "instances") == !json_object_get(params, "delta")) {
-        call_fail(call, RPC_INVALID_PARAMS, "give \"name\", and either \"instances\" or \"delta\"");
-        return;
-    }
     json_put(params, "targets", json_pack("[O]", name));
-    command_for_targets(call, "pm scale", scale_selected);
+    change_targets(call, "pm scale", list_scale, scale_all);
 }

@@ -13,7 +13,6 @@
 #include "daemon/storage/journal/journal.h"
 #include "daemon/storage/list/store.h"
 #include "daemon/supervise/model/model.h"
-#include "daemon/supervise/process/paperwork.h"
 #include "src/base/text.h"
 #include "src/os/install.h"
 
@@ -43,7 +42,6 @@ static void hand_over(UNUSED void *data)
         return;
     }
     int fd = client_fd(update.call->client);
-    paperwork_finish();
     journal_leave_note(json_pack("{s:i,s:I,s:O*,s:i}", "fd", fd, "identity",
                                  (json_int_t)descriptors_identity(fd), "id", update.call->id,
                                  "standby", getpid()));

@@ -56,9 +56,13 @@ const struct field supervisor_fields[] = {
 };
 
 const struct field app_fields[] = {
-    FIELD(app, setup_due, "setup_due"),       FIELD(app, rollout.proven, "proven"),
-    FIELD(app, rollout.parallel, "parallel"), FIELD(app, reload_count, "reload_count"),
-    FIELD(app, cron_due, "cron_due"),         {0},
+    FIELD(app, is_restoring, "restoring"),
+    FIELD(app, setup_due, "setup_due"),
+    FIELD(app, rollout.proven, "proven"),
+    FIELD(app, rollout.parallel, "parallel"),
+    FIELD(app, reload_count, "reload_count"),
+    FIELD(app, cron_due, "cron_due"),
+    {0},
 };
 
 const struct field instance_fields[] = {
@@ -81,6 +85,8 @@ const struct field instance_fields[] = {
     FIELD(instance, life.run.ready_at, "ready_at"),
     FIELD(instance, life.run.ended_at, "ended_at"),
     FIELD(instance, life.run.main_alive, "main_alive"),
+    FIELD(instance, life.run.executed, "executed"),
+    FIELD(instance, life.run.unkillable, "unkillable"),
     FIELD(instance, life.run.said_ready, "said_ready"),
     FIELD(instance, life.run.listening, "listening"),
     FIELD(instance, life.run.healthy, "healthy"),

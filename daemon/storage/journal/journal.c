@@ -14,6 +14,7 @@
 #include "daemon/supervise/triggers/watch.h"
 #include "src/base/text.h"
 #include "src/os/file.h"
+#include "daemon/supervise/process/pid_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,15 +33,28 @@ static struct {
     json_t *note;
 } journal;
 
+static void add_plan(struct buf *out, struct plan *plan)
+{
+    if (!plan || plan->journaled == journal.edition)
+        return;
+    plan->journaled = journal.edition;
+    json_auto_t *saved = plan_save(plan);
+    record_begin(out, "plan", plan->hash);
+    member_json(out, "plan", saved);
+    record_end(out);
+}
+
 static void add_release(struct buf *out, struct release *release)
 {
     if (!release || release->journaled == journal.edition)
         return;
     release->journaled = journal.edition;
     records_add_caller(out, RECORDS_JOURNAL, release->caller);
+    add_plan(out, release->plan);
     record_begin_numbered(out, "release", release->serial);
     member_json(out, "spec", release->spec);
     member_str(out, "env", release->caller->hash);
+    member_str(out, "plan", release->plan ? release->plan->hash : NULL);
     record_end(out);
 }
 
@@ -72,8 +86,10 @@ static void add_instance(struct buf *out, struct instance *instance)
 {
     const struct process *process = instance->process;
     json_auto_t *listeners = process && process->worker ? worker_save(process->worker) : NULL;
-    if (process)
+    if (process) {
         add_release(out, process->release);
+        add_plan(out, process->plan);
+    }
     record_begin_numbered(out, "instance", instance->key);
     member_str(out, "app", instance->app->name);
     member_int(out, "id", instance->id);
@@ -83,6 +99,7 @@ static void add_instance(struct buf *out, struct instance *instance)
     fields_write(out, instance_fields, instance);
     if (process) {
         member_int(out, "release", process->release->serial);
+        member_str(out, "plan", process->plan ? process->plan->hash : NULL);
         fields_write(out, process_fields, process);
         member_json(out, "listeners", listeners);
         json_auto_t *messages = process->channel ? channel_save(process->channel) : NULL;
@@ -107,9 +124,26 @@ static void add_new_orphan_logs(struct buf *out)
     }
 }
 
+/* Nor is one of these: doing it again is harmless. */
+static void add_new_pid_files(struct buf *out)
+{
+    struct pid_file *newest = pid_files_pending(), *file = NULL;
+    for (struct pid_file *at = newest; at && at->journaled != journal.edition; at = at->next)
+        file = at;
+    /* Oldest first, since the last record for a path counts. */
+    for (; file; file = file == newest ? NULL : file->prev) {
+        file->journaled = journal.edition;
+        record_begin(out, "pid_file", file->path);
+        member_int(out, "pid", file->pid);
+        member_bool(out, "remove", file->remove);
+        record_end(out);
+    }
+}
+
 static void finish(struct buf *out)
 {
     add_new_orphan_logs(out);
+    add_new_pid_files(out);
     record_begin(out, "daemon", "");
     fields_write(out, supervisor_fields, &supervisor);
     member_json(out, "note", journal.note);

@@ -17,6 +17,8 @@
 #include "daemon/supervise/traffic/app_socket.h"
 #include "daemon/supervise/triggers/limit.h"
 #include "daemon/supervise/triggers/watch.h"
+#include "daemon/supervise/process/prepare.h"
+#include "daemon/supervise/process/pid_file.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -65,6 +67,15 @@ bool restore_check(int fd, struct error *error)
     return errors.count == 0 || fail(error, "%s", errors.items[0]);
 }
 
+/* The one that a record's "plan" member names; a new reference, or NULL. */
+static struct plan *find_plan(const struct records *records, const json_t *record)
+{
+    const char *hash = json_get_str(record, "plan");
+    struct plan *plan = hash ? plan_find(hash) : NULL;
+    json_auto_t *found = hash && !plan ? records_find(records, "plan", hash) : NULL;
+    return plan ? plan : plan_restore(json_object_get(found, "plan"));
+}
+
 /* A new reference, or NULL. */
 static struct release *find_release(const struct records *records, const json_t *record,
                                     const char *member)
@@ -78,6 +89,7 @@ static struct release *find_release(const struct records *records, const json_t 
         return NULL;
     struct release *release = release_new(json_object_get(found, "spec"), caller, number);
     caller_env_drop(caller);
+    release->plan = find_plan(records, found);
     return release;
 }
 
@@ -96,6 +108,8 @@ static void restore_app(void *data, const char *name, json_t *record)
     limit_trigger_restore(app, json_object_get(record, "limits"));
     if (json_object_get(record, "listeners"))
         cluster_restore(app_cluster(app), json_object_get(record, "listeners"));
+    if (!app->release->plan)
+        prepare_description(app->release);
     reconcile_app(app);
 }
 
@@ -117,6 +131,9 @@ static void restore_process(const struct records *records, struct instance *inst
     struct release *release = release_of_process(records, instance->app, record);
     struct process *process = instance->process = process_new(release);
     release_drop(release);
+    process->plan = find_plan(records, record);
+    /* As when it was started, its replacement needs no look at the disk. */
+    process->release->plan_is_fresh |= process->plan && process->plan == process->release->plan;
     fields_read(record, process_fields, process);
     for (int end = 0; end < END_COUNT; end++)
         process->ends[end] = descriptors_claim(process->ends[end], process->end_identities[end]);
@@ -159,6 +176,11 @@ static void restore_orphan_log(void *data, UNUSED const char *key, json_t *recor
     release_drop(orphan_log.release);
 }
 
+static void restore_pid_file(UNUSED void *data, const char *path, json_t *record)
+{
+    pid_file_redo(path, (pid_t)json_get_int(record, "pid", 0), json_get_bool(record, "remove", false));
+}
+
 bool restore_read(json_t **note, struct error *error)
 {
     AUTO_BUF struct buf text = {0};
@@ -169,6 +191,7 @@ bool restore_read(json_t **note, struct error *error)
     fields_read(daemon, supervisor_fields, &supervisor);
     events_restore(json_object_get(daemon, "events"));
     *note = json_incref(json_object_get(daemon, "note"));
+    records_visit(&records, "pid_file", restore_pid_file, NULL);
     records_visit(&records, "app", restore_app, &records);
     records_visit(&records, "instance", restore_instance, &records);
     records_visit(&records, records.version == 1 ? "leftover" : "orphan_log", restore_orphan_log,

@@ -3,15 +3,11 @@
 #include "daemon/io/log/daemon_log.h"
 #include "src/base/text.h"
 #include "src/os/clock.h"
-#include "src/os/file.h"
-#include "src/os/home.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-
-#define FILE_LIMIT ((size_t)1 << 30)
 
 struct parsing {
     const struct records *records;
@@ -110,15 +106,12 @@ json_t *list_file_parse(const struct buf *text, struct error *problem)
     return parsing.apps;
 }
 
-json_t *list_file_load(const char *name, struct error *notice)
+json_t *list_file_take(const char *path, const struct buf *text, int cause, struct error *notice)
 {
-    AUTO_FREE char *path = home_path(name);
-    AUTO_BUF struct buf text = {0};
     notice->text[0] = '\0';
-    int cause = file_read(path, &text, FILE_LIMIT) ? 0 : errno;
     if (cause == ENOENT)
         return NULL;
-    json_t *apps = list_file_parse(&text, notice);
+    json_t *apps = list_file_parse(text, notice);
     if (cause != 0)
         fail(notice, "%s", strerror(cause));
     if (!notice->text[0])

@@ -20,7 +20,7 @@ size_t list_file_add_all(struct buf *out, enum record_file file);
  */
 json_t *list_file_parse(const struct buf *text, struct error *problem);
 /*
- * The same for a file in the home; NULL if there is none. A damaged one is set aside, and `notice`
- * tells the user.
+ * The same for the file at `path`, whose reading gave `text` and the errno `cause`; NULL if there
+ * is none. A damaged one is set aside, and `notice` tells the user.
  */
-json_t *list_file_load(const char *name, struct error *notice);
+json_t *list_file_take(const char *path, const struct buf *text, int cause, struct error *notice);

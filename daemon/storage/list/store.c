@@ -4,7 +4,9 @@
 #include "daemon/storage/list/durable_file.h"
 #include "daemon/storage/list/list_file.h"
 #include "daemon/supervise/model/changes.h"
+#include "daemon/supervise/process/prepare.h"
 #include "src/os/clock.h"
+#include "src/os/file.h"
 #include "src/os/home.h"
 
 #include <errno.h>
@@ -56,6 +58,7 @@ static void list_app(const json_t *entry)
         instance->reason =
             enabled ? xstrdup("not started since the daemon was: see pm resurrect") : NULL;
     }
+    prepare_description(release);
     release_drop(release);
     caller_env_drop(caller);
 }
@@ -83,13 +86,15 @@ static void forget_changes(void)
 void store_load(void)
 {
     struct error notice;
-    json_auto_t *apps = list_file_load(LIST_FILE_NAME, &notice);
+    AUTO_FREE char *path = home_path(LIST_FILE_NAME);
+    AUTO_BUF struct buf text = {0};
+    int cause = file_read(path, &text, DURABLE_READ_MAX) ? 0 : errno;
+    json_auto_t *apps = list_file_take(path, &text, cause, &notice);
     for (size_t i = 0; i < json_array_size(apps); i++)
         list_app(json_array_get(apps, i));
     forget_changes();
     if (!notice.text[0])
         return;
-    AUTO_FREE char *path = home_path(LIST_FILE_NAME);
     store.damage = xstrdup(notice.text);
     store.protected = access(path, F_OK) == 0;
     store_invalidate();
@@ -138,7 +143,7 @@ static void on_written(UNUSED void *data, int cause)
                         ? NULL
                         : xasprintf("the app list cannot be stored in %s (%s), so changes would "
                                     "not outlast a reboot; pm keeps trying",
-                                    home_folder(), strerror(cause));
+                                    home_folder(), durable_strerror(cause));
     if (store.trouble && !before)
         daemon_log("%s", store.trouble);
     if (store.trouble)

@@ -9,7 +9,7 @@ typedef void store_done_fn(void *data, const char *problem);
 
 /* Until this is called, nothing is stored. */
 void store_enable(void);
-/* Lists the stored apps, as stopped. */
+/* Lists the stored apps, as stopped. It blocks, so it is for a daemon that serves nothing yet. */
 void store_load(void);
 
 /* The list has changed. One write serves all the changes of a short while. */

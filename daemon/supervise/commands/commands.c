@@ -1,7 +1,9 @@
 #include "daemon/supervise/commands/commands.h"
 
+#include "daemon/supervise/dependencies/dependents.h"
 #include "daemon/supervise/dependencies/prerequisites.h"
 #include "daemon/supervise/events/events.h"
+#include "daemon/supervise/process/prepare.h"
 #include "daemon/supervise/reconcile/reconcile.h"
 #include "daemon/supervise/reconcile/transition.h"
 #include "daemon/supervise/reload/reload.h"
@@ -32,6 +34,20 @@ static bool set_going(struct instance *instance, enum input_kind event, const ch
     return true;
 }
 
+/* A restart for a changed file or a cron time is no reason to start more than was running. */
+static bool restores(const struct order *order)
+{
+    return order->restores || !order->operation;
+}
+
+static void begin_start(const struct order *order, struct app *app, struct release *release)
+{
+    app->is_restoring = restores(order);
+    /* A command has just resolved it. */
+    if (!order->operation)
+        release_expire_plan(release);
+}
+
 static void start_dependencies(const struct order *order, const struct app *app)
 {
     const json_t *names = app->release->config.depends_on;
@@ -39,9 +55,16 @@ static void start_dependencies(const struct order *order, const struct app *app)
         struct app *needed = app_find_listed(json_string_value(json_array_get(names, i)));
         if (!needed || app_is_enabled(needed))
             continue;
+        AUTO_INTLIST struct intlist dormant = {0};
+        FOR_EACH_INSTANCE (needed, instance)
+            if (instance->dormant)
+                intlist_add(&dormant, instance->id);
+        intlist_sort(&dormant);
+        if (restores(order) && dormant.count == 0)
+            continue;
         operation_notice(order->operation, "also starting %s, which %s depends on", needed->name,
                          app->name);
-        app_start(order, needed, NULL);
+        app_start(order, needed, restores(order) ? &dormant : NULL);
     }
 }
 
@@ -49,6 +72,7 @@ static void set_all_going(const struct order *order, struct app *app, const stru
                           enum input_kind event)
 {
     struct intlist awaited = {0};
+    begin_start(order, app, app->release);
     FOR_EACH_INSTANCE (app, instance) {
         if (!is_picked(instance, ids))
             continue;
@@ -122,7 +146,10 @@ void app_set_release(struct app *app, struct release *release)
     if (app->release == release)
         return;
     release_assign(&app->release, release);
+    if (!release->plan)
+        prepare_description(release);
     if (!text_equal(app->name, release->config.name)) {
+        dependents_wake(app->name, 0);
         events_rename(app, release->config.name);
         app_rename(app, release->config.name);
     }
@@ -176,6 +203,7 @@ bool app_reload(const struct order *order, struct app *app, struct release *rele
         app_restart(order, app, NULL, release, count);
         return false;
     }
+    begin_start(order, app, release);
     reload_begin(app, release, NULL, count, order->parallel, order->why);
     struct intlist ids = {0};
     FOR_EACH_INSTANCE (app, instance)

@@ -11,6 +11,8 @@ struct order {
     struct operation *operation;
     const char *why;
     int parallel;
+    bool
+        restores; /* it puts back what ran, as at boot, so what was stopped by hand stays stopped */
 };
 
 void app_create(const struct order *order, struct release *release);

@@ -8,23 +8,16 @@
 #include <stdarg.h>
 
 /* What one operation expects of one app. */
-struct waiter {
+struct expectation {
     struct operation *operation;
     struct app *app;
-    enum expectation expectation;
+    enum expected expected;
     struct intlist ids; /* sorted */
     int done_count;
     bool failed;
-    struct waiter *prev, *next;         /* of the operation */
-    struct waiter *app_prev, *app_next; /* of the app */
+    struct expectation *prev, *next;         /* of the operation */
+    struct expectation *app_prev, *app_next; /* of the app */
 };
-
-static int unsealed;
-
-bool operations_being_taken_in(void)
-{
-    return unsealed > 0;
-}
 
 struct operation *operation_new(bool wait, void (*done)(void *data), void *data)
 {
@@ -32,28 +25,21 @@ struct operation *operation_new(bool wait, void (*done)(void *data), void *data)
     *operation = (struct operation){.wait = wait,
                                     .changes = json_array(),
                                     .failures = json_array(),
+                                    .notices_given = json_object(),
                                     .done = done,
                                     .data = data};
-    unsealed++;
     return operation;
-}
-
-static void mark_sealed(struct operation *operation)
-{
-    unsealed -= !operation->sealed;
-    operation->sealed = true;
-    prerequisites_recheck_waiting();
 }
 
 static void end_if_done(struct operation *operation)
 {
-    if (operation->sealed && !operation->waiters && operation->holds == 0)
+    if (operation->sealed && !operation->expectations && operation->holds == 0)
         operation->done(operation->data);
 }
 
 void operation_seal(struct operation *operation)
 {
-    mark_sealed(operation);
+    operation->sealed = true;
     end_if_done(operation);
 }
 
@@ -68,26 +54,28 @@ void operation_release(struct operation *operation)
     end_if_done(operation);
 }
 
-static void waiter_free(struct waiter *waiter)
+static void expectation_free(struct expectation *expectation)
 {
-    DL_DELETE(waiter->operation->waiters, waiter);
-    DL_DELETE2(waiter->app->waiters, waiter, app_prev, app_next);
-    intlist_free(&waiter->ids);
-    free(waiter);
+    DL_DELETE(expectation->operation->expectations, expectation);
+    DL_DELETE2(expectation->app->expectations, expectation, app_prev, app_next);
+    intlist_free(&expectation->ids);
+    free(expectation);
 }
 
 void operation_free(struct operation *operation)
 {
     if (!operation)
         return;
-    if (!operation->sealed)
-        mark_sealed(operation);
-    struct waiter *waiter, *next;
-    DL_FOREACH_SAFE (operation->waiters, waiter, next)
-        waiter_free(waiter);
+    struct expectation *expectation, *next;
+    DL_FOREACH_SAFE (operation->expectations, expectation, next)
+        expectation_free(expectation);
     json_decref(operation->changes);
     json_decref(operation->failures);
     strlist_free(&operation->notices);
+    json_decref(operation->notices_given);
+    for (size_t i = 0; i < operation->release_count; i++)
+        release_drop(operation->releases[i]);
+    free(operation->releases);
     intlist_free(&operation->touched);
     free(operation);
 }
@@ -111,8 +99,10 @@ void operation_notice(struct operation *operation, const char *format, ...)
     va_start(args, format);
     AUTO_FREE char *text = xvasprintf(format, args);
     va_end(args);
-    if (operation && !strlist_contains(&operation->notices, text))
-        strlist_add(&operation->notices, text);
+    if (!operation || json_object_get(operation->notices_given, text))
+        return;
+    json_put_bool(operation->notices_given, text, true);
+    strlist_add(&operation->notices, text);
 }
 
 static json_t *add_failure(struct operation *operation, const char *name, const char *reason)
@@ -130,7 +120,7 @@ void operation_fail(struct operation *operation, const char *name, const char *r
         add_failure(operation, name, reason);
 }
 
-void operation_expect(struct operation *operation, struct app *app, enum expectation expectation,
+void operation_expect(struct operation *operation, struct app *app, enum expected expected,
                       struct intlist *ids)
 {
     reconcile_app(app);
@@ -138,15 +128,18 @@ void operation_expect(struct operation *operation, struct app *app, enum expecta
         intlist_free(ids);
         return;
     }
-    struct waiter *waiter = xmalloc(sizeof *waiter);
-    *waiter = (struct waiter){operation, app, expectation, *ids, .done_count = 0};
+    struct expectation *expectation = xmalloc(sizeof *expectation);
+    *expectation = (struct expectation){operation, app, expected, *ids, .done_count = 0};
     *ids = (struct intlist){0};
-    intlist_sort(&waiter->ids);
-    for (size_t i = 0; i < waiter->ids.count; i++)
-        intlist_add(&operation->touched, waiter->ids.items[i]);
-    operation->total += (int)waiter->ids.count;
-    DL_APPEND(operation->waiters, waiter);
-    DL_APPEND2(app->waiters, waiter, app_prev, app_next);
+    intlist_sort(&expectation->ids);
+    for (size_t i = 0; i < expectation->ids.count; i++)
+        intlist_add(&operation->touched, expectation->ids.items[i]);
+    operation->releases =
+        xreallocarray(operation->releases, operation->release_count + 1, sizeof(struct release *));
+    operation->releases[operation->release_count++] = release_hold(app_next_release(app));
+    operation->total += (int)expectation->ids.count;
+    DL_APPEND(operation->expectations, expectation);
+    DL_APPEND2(app->expectations, expectation, app_prev, app_next);
 }
 
 char *operation_progress_text(const struct operation *operation)
@@ -157,41 +150,35 @@ char *operation_progress_text(const struct operation *operation)
         [EXPECT_RELOADED] = "reloading",
         [EXPECT_STATUS] = "waiting for",
     };
-    const struct waiter *waiter = operation->waiters;
-    if (!waiter)
+    const struct expectation *expectation = operation->expectations;
+    if (!expectation)
         return xstrdup("storing the list");
-    if (waiter->app->waits_for)
-        return xasprintf("%s %s", waiter->app->name, waiter->app->waits_for);
-    return xasprintf("%s %s", doing[waiter->expectation], waiter->app->name);
+    if (expectation->app->waits_for)
+        return xasprintf("%s %s", expectation->app->name, expectation->app->waits_for);
+    return xasprintf("%s %s", doing[expectation->expected], expectation->app->name);
 }
 
 /* Only its first failure is told. NULL for a later one. */
-static json_t *waiter_fail(struct waiter *waiter, const char *reason)
+static json_t *expectation_fail(struct expectation *expectation, const char *reason)
 {
-    if (waiter->failed)
+    if (expectation->failed)
         return NULL;
-    waiter->failed = true;
-    const struct app *app = waiter->app;
-    if (waiter->expectation != EXPECT_RELOADED || !app->reload_target)
-        return add_failure(waiter->operation, app->name, reason);
+    expectation->failed = true;
+    const struct app *app = expectation->app;
+    if (expectation->expected != EXPECT_RELOADED || !app->reload_target)
+        return add_failure(expectation->operation, app->name, reason);
     AUTO_FREE char *told = xasprintf(
         "%s; %s", reason,
         app->rollout.proven ? "the instances that were not replaced yet still run the old code"
                             : "the old instances were left as they were");
-    return add_failure(waiter->operation, app->name, told);
+    return add_failure(expectation->operation, app->name, told);
 }
 
-static bool concerns(const struct waiter *waiter, const struct instance *instance)
+static bool concerns(const struct expectation *expectation, const struct instance *instance)
 {
-    const struct role_traits *role = &roles[instance->role];
-    if (waiter->expectation == EXPECT_RELOADED)
-        return role->on_trial || role->needed || (role->listed && !instance->outdated);
-    if (waiter->expectation == EXPECT_READY && role->needed)
-        return true;
-    bool expects_it =
-        (waiter->expectation == EXPECT_DOWN) == (instance->life.phase == PHASE_KILLING);
-    return waiter->expectation != EXPECT_STATUS && instance_is_listed(instance) && expects_it &&
-           intlist_contains(&waiter->ids, instance->id);
+    return progress_is_ended_by(expectation->expected, instance->role, &instance->life,
+                                intlist_contains(&expectation->ids, instance->id),
+                                instance->outdated);
 }
 
 void operations_note_failure(const struct instance *instance, const char *reason,
@@ -200,9 +187,10 @@ void operations_note_failure(const struct instance *instance, const char *reason
     AUTO_BUF struct buf log = {0};
     for (size_t i = 0; i < last_lines->count; i++)
         buf_printf(&log, "%s\n", last_lines->items[i]);
-    struct waiter *waiter;
-    DL_FOREACH2 (instance->app->waiters, waiter, app_next) {
-        json_t *failure = concerns(waiter, instance) ? waiter_fail(waiter, reason) : NULL;
+    struct expectation *expectation;
+    DL_FOREACH2 (instance->app->expectations, expectation, app_next) {
+        json_t *failure =
+            concerns(expectation, instance) ? expectation_fail(expectation, reason) : NULL;
         if (failure && instance->id >= 0)
             json_put_int(failure, "id", instance->id);
         if (failure)
@@ -210,103 +198,96 @@ void operations_note_failure(const struct instance *instance, const char *reason
     }
 }
 
-void operations_fail_all(struct app *app, enum expectation expectation, const char *reason)
+void operations_fail_all(struct app *app, enum expected expected, const char *reason)
 {
-    struct waiter *waiter;
-    DL_FOREACH2 (app->waiters, waiter, app_next)
-        if (waiter->expectation == expectation)
-            waiter_fail(waiter, reason);
+    struct expectation *expectation;
+    DL_FOREACH2 (app->expectations, expectation, app_next)
+        if (expectation->expected == expected)
+            expectation_fail(expectation, reason);
 }
 
 void operations_note_warning(const struct instance *instance, const char *text)
 {
-    struct waiter *waiter;
-    DL_FOREACH2 (instance->app->waiters, waiter, app_next)
-        if (intlist_contains(&waiter->ids, instance->id))
-            operation_notice(waiter->operation, "%s (id %d) %s", instance->app->name, instance->id,
-                             text);
+    struct expectation *expectation;
+    DL_FOREACH2 (instance->app->expectations, expectation, app_next)
+        if (intlist_contains(&expectation->ids, instance->id))
+            operation_notice(expectation->operation, "%s (id %d) %s", instance->app->name,
+                             instance->id, text);
 }
 
-static bool is_ready(struct waiter *waiter, const struct instance *instance)
+static bool is_ready(struct expectation *expectation, const struct instance *instance)
 {
-    const struct lifecycle *life = instance ? &instance->life : NULL;
-    bool held =
-        life && life->phase == PHASE_QUEUED && instance->commanded && waiter->app->waits_for;
-    if (life && (life->phase == PHASE_ONLINE ||
-                 (life->phase == PHASE_STOPPED && life->run.finished && life->goal == GOAL_RUN)))
-        return true;
-    if (!life || !lifecycle_wants_to_run(life))
-        waiter_fail(waiter, "it was stopped before it was ready");
-    else if (!waiter->operation->wait)
-        return life->phase == PHASE_STARTING || held;
-    else if (life->phase == PHASE_STARTING && life->run.overdue)
-        waiter_fail(waiter, instance->reason);
-    else if (held && waiter->app->wait_failed)
-        waiter_fail(waiter, waiter->app->waits_for);
-    return false;
+    enum progress progress = instance
+                                 ? progress_of_start(&instance->life, prerequisites_of(instance),
+                                                     expectation->operation->wait)
+                                 : PROGRESS_STOPPED;
+    if (progress == PROGRESS_STOPPED)
+        expectation_fail(expectation, "it was stopped before it was ready");
+    else if (progress == PROGRESS_OVERDUE)
+        expectation_fail(expectation, instance->reason);
+    else if (progress == PROGRESS_PREREQUISITE_FAILED)
+        expectation_fail(expectation, expectation->app->waits_for);
+    return progress == PROGRESS_DONE;
 }
 
-static bool has_come_about(struct waiter *waiter, const struct instance *instance)
+static bool has_come_about(struct expectation *expectation, const struct instance *instance)
 {
-    switch (waiter->expectation) {
+    switch (expectation->expected) {
     case EXPECT_READY:
-        return is_ready(waiter, instance);
+        return is_ready(expectation, instance);
     case EXPECT_DOWN:
-        return !instance || lifecycle_wants_to_run(&instance->life) ||
-               (!instance->process && instance->life.goal != GOAL_REMOVE);
+        return !instance || progress_of_stop(&instance->life) == PROGRESS_DONE;
     case EXPECT_RELOADED:
         return !instance || !instance->outdated;
     case EXPECT_STATUS:
         if (!instance)
-            waiter_fail(waiter, "it was deleted");
-        return instance && text_equal(lifecycle_status(&instance->life), waiter->operation->status);
+            expectation_fail(expectation, "it was deleted");
+        return instance &&
+               text_equal(lifecycle_status(&instance->life), expectation->operation->status);
     }
     return false;
 }
 
 /* Whether processes that the user does not see, or a reload's last steps, are still to end. */
-static bool has_loose_ends(const struct waiter *waiter)
+static bool has_loose_ends(const struct expectation *expectation)
 {
-    bool reloading = waiter->expectation == EXPECT_RELOADED;
-    if (!reloading && waiter->expectation != EXPECT_DOWN)
+    bool reloading = expectation->expected == EXPECT_RELOADED;
+    if (!reloading && expectation->expected != EXPECT_DOWN)
         return false;
-    if (routing_is_closing(waiter->app))
+    if (routing_is_closing(expectation->app))
         return true;
-    FOR_EACH_INSTANCE (waiter->app, instance) {
-        const struct lifecycle *life = &instance->life;
-        bool leaving = life->goal == GOAL_REMOVE || instance->role == ROLE_RETIRING_RELAY;
-        bool coming = instance_is_listed(instance) && lifecycle_wants_to_run(life) &&
-                      life->phase != PHASE_ONLINE;
-        if ((leaving && (reloading || !instance_is_listed(instance))) ||
-            (reloading && coming && !waiter->failed))
+    FOR_EACH_INSTANCE (expectation->app, instance)
+        if (progress_has_loose_end(expectation->expected, instance->role, &instance->life,
+                                   expectation->failed))
             return true;
-    }
-    return reloading && waiter->app->reload_target && !waiter->failed;
+    return reloading && expectation->app->reload_target && !expectation->failed;
 }
 
-static bool is_over(struct waiter *waiter)
+static bool is_over(struct expectation *expectation)
 {
     int done = 0;
-    for (size_t i = 0; i < waiter->ids.count; i++) {
-        const struct instance *instance = instance_by_id(waiter->ids.items[i]);
-        done += has_come_about(waiter, instance && instance->app == waiter->app ? instance : NULL);
+    for (size_t i = 0; i < expectation->ids.count; i++) {
+        const struct instance *instance = instance_by_id(expectation->ids.items[i]);
+        done += has_come_about(expectation,
+                               instance && instance->app == expectation->app ? instance : NULL);
     }
-    waiter->operation->done_count += done - waiter->done_count;
-    waiter->done_count = done;
-    if (waiter->failed && waiter->expectation != EXPECT_RELOADED)
+    expectation->operation->done_count += done - expectation->done_count;
+    expectation->done_count = done;
+    if (expectation->failed && expectation->expected != EXPECT_RELOADED)
         return true;
-    return (waiter->failed || done == (int)waiter->ids.count) && !has_loose_ends(waiter);
+    return (expectation->failed || done == (int)expectation->ids.count) &&
+           !has_loose_ends(expectation);
 }
 
 void operations_review(struct app *app)
 {
-    /* An operation that is done may be freed, but only when it has no waiter left. */
-    struct waiter *waiter, *next;
-    DL_FOREACH_SAFE2 (app->waiters, waiter, next, app_next) {
-        if (!is_over(waiter))
+    /* An operation that is done may be freed, but only when it has no expectation left. */
+    struct expectation *expectation, *next;
+    DL_FOREACH_SAFE2 (app->expectations, expectation, next, app_next) {
+        if (!is_over(expectation))
             continue;
-        struct operation *operation = waiter->operation;
-        waiter_free(waiter);
+        struct operation *operation = expectation->operation;
+        expectation_free(expectation);
         end_if_done(operation);
     }
 }

@@ -6,14 +6,8 @@
  */
 #pragma once
 
+#include "daemon/decisions/progress.h"
 #include "daemon/supervise/model/model.h"
-
-enum expectation {
-    EXPECT_READY,
-    EXPECT_DOWN,
-    EXPECT_RELOADED,
-    EXPECT_STATUS,
-};
 
 struct operation {
     bool wait;          /* for readiness, not only for the exec */
@@ -21,11 +15,14 @@ struct operation {
     json_t *changes;
     json_t *failures;
     struct strlist notices;
+    json_t *notices_given;     /* the same as a set */
+    struct release **releases; /* of the apps that it waited for */
+    size_t release_count;
     struct intlist touched; /* instance ids */
 
     bool sealed;
     int holds;
-    struct waiter *waiters;
+    struct expectation *expectations;
     int total;
     int done_count;
     void (*done)(void *data);
@@ -46,7 +43,7 @@ void operation_note_change(struct operation *operation, const char *name, const 
 void operation_notice(struct operation *operation, const char *format, ...) PRINTF_LIKE(2, 3);
 void operation_fail(struct operation *operation, const char *name, const char *reason);
 /* Takes over `ids`. */
-void operation_expect(struct operation *operation, struct app *app, enum expectation expectation,
+void operation_expect(struct operation *operation, struct app *app, enum expected expected,
                       struct intlist *ids);
 /* What it is waiting for at the moment. Allocated. */
 char *operation_progress_text(const struct operation *operation);
@@ -55,7 +52,5 @@ char *operation_progress_text(const struct operation *operation);
 void operations_review(struct app *app);
 void operations_note_failure(const struct instance *instance, const char *reason,
                              const struct strlist *last_lines);
-void operations_fail_all(struct app *app, enum expectation expectation, const char *reason);
+void operations_fail_all(struct app *app, enum expected expected, const char *reason);
 void operations_note_warning(const struct instance *instance, const char *text);
-/* Whether some operation is not sealed yet. */
-bool operations_being_taken_in(void);

@@ -164,10 +164,6 @@ void events_rename(struct app *app, const char *name)
                     "renamed to %s", name);
 }
 
-void events_forget(UNUSED struct app *app)
-{
-}
-
 json_t *events_save(void)
 {
     return event_buffer_save();

@@ -36,7 +36,6 @@ struct event_source event_source_of(const json_t *event, struct buf *script);
 void events_read(struct app *app, void (*done)(void *data, json_t *events), void *data);
 /* Call it before the app takes that name. */
 void events_rename(struct app *app, const char *name);
-void events_forget(struct app *app);
 
 /* For the journal. */
 json_t *events_save(void);

@@ -97,3 +97,8 @@ uint64_t supervisor_next_mark(enum mark_kind kind)
 {
     return mark_make(supervisor.token, kind, ++supervisor.last_serial);
 }
+
+struct release *app_next_release(const struct app *app)
+{
+    return app->reload_target ? app->reload_target : app->release;
+}

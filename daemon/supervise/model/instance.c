@@ -74,6 +74,8 @@ void instance_set_reason(struct instance *instance, const char *reason)
 
 void instance_set_enabled(struct instance *instance, bool enabled)
 {
+    if (instance->dormant)
+        instance_set_reason(instance, NULL);
     instance->enabled = enabled;
     instance->dormant = false;
     instance_changed(instance);
@@ -144,4 +146,10 @@ struct release *instance_release(const struct instance *instance)
     if (instance->process)
         return instance->process->release;
     return !instance_is_listed(instance) && app->reload_target ? app->reload_target : app->release;
+}
+
+const struct plan *instance_plan(const struct instance *instance)
+{
+    const struct process *process = instance->process;
+    return process && process->plan ? process->plan : instance_release(instance)->plan;
 }

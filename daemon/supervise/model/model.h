@@ -26,8 +26,15 @@ enum change_reader {
     CHANGE_READERS
 };
 
+enum log_check_state {
+    LOG_CHECK_NONE,
+    LOG_CHECK_UNDER_WAY,
+    LOG_CHECK_PASSED
+};
+
 struct process {
     struct release *release;
+    struct plan *plan; /* what it was started from; NULL if a daemon of version 0.1 did that */
     struct tree tree;
     enum runtime runtime;
     bool cluster;
@@ -44,8 +51,7 @@ struct process {
     struct ports ports;
     struct sample *sample;
     struct stop *stop;
-    bool serving; /* it is given connections */
-    int sweep_delay;
+    bool serving;         /* it is given connections */
     uint64_t routes_hash; /* of the last routes that a relay was sent */
 };
 
@@ -70,6 +76,7 @@ struct instance {
 
     struct instance *successor;
     struct timer *timer;
+    enum log_check_state log_check; /* for the start that is queued */
     bool enqueued;
     bool journal_is_behind;
     struct instance *prev, *next;
@@ -82,8 +89,11 @@ struct app {
     struct instance *instances;
     int count; /* see app_count(); 0 when it must be counted again */
     bool setup_due;
-    char *waits_for; /* what commanded instances wait for, or NULL */
+    bool is_restoring; /* the start that is under way puts back what ran: it starts no other app */
+    char *waits_for;   /* what commanded starts wait for, or NULL */
     bool wait_failed;
+    size_t root_cause_at; /* in `waits_for`: the end of a chain of dependencies that has failed */
+    struct dependency_links *dependency_links;
 
     struct release *reload_target; /* NULL unless a reload is under way */
     struct rollout rollout;
@@ -95,8 +105,7 @@ struct app {
     struct watch_trigger *watch_trigger;
     struct cron_trigger *cron_trigger;
     struct limit_trigger *limit_trigger;
-    struct waiter *waiters;
-    struct buf unwritten_events;
+    struct expectation *expectations;
     struct timer *timer;
     bool unreviewed;
     bool is_in[CHANGE_READERS];       /* that reader's set of changed apps */
@@ -146,6 +155,8 @@ void app_free(struct app *app);
 struct instance *app_find_program(const struct app *app, enum program program);
 /* How many instances it has, as the user sees it. */
 int app_count(struct app *app);
+/* The one that it is being reloaded to, or else its own. */
+struct release *app_next_release(const struct app *app);
 bool app_is_enabled(const struct app *app);
 /* Sorted. */
 struct intlist app_enabled_ids(const struct app *app);
@@ -177,5 +188,8 @@ enum program instance_program(const struct instance *instance);
 bool instance_runs_app(const struct instance *instance);
 /* The release that it runs, or would run next. */
 struct release *instance_release(const struct instance *instance);
+
+/* The plan that it runs, or that its release last had; or NULL. */
+const struct plan *instance_plan(const struct instance *instance);
 
 uint64_t supervisor_next_mark(enum mark_kind kind);

@@ -1,7 +1,7 @@
 #include "daemon/supervise/model/release.h"
 
 #include "src/base/text.h"
-#include "src/os/path.h"
+#include "src/os/environ.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,7 +10,6 @@
 
 static struct caller_env *callers;
 static int last_serial;
-static int with_dependencies;
 
 bool caller_env_is_valid(json_t *variables)
 {
@@ -50,13 +49,7 @@ struct caller_env *caller_env_get(json_t *variables)
 
 struct caller_env *caller_env_default(void)
 {
-    json_auto_t *variables = json_object();
-    for (char **entry = environ; *entry; entry++) {
-        const char *equals = strchr(*entry, '=');
-        AUTO_FREE char *name = equals ? xstrndup(*entry, equals - *entry) : NULL;
-        if (name)
-            json_put_str(variables, name, equals + 1);
-    }
+    json_auto_t *variables = environ_to_json();
     return caller_env_get(variables);
 }
 
@@ -79,7 +72,6 @@ struct release *release_new(json_t *spec, struct caller_env *caller, int serial)
     release->caller = caller;
     caller->references++;
     app_config_load(&release->config, spec);
-    with_dependencies += json_array_size(release->config.depends_on) > 0;
     return release;
 }
 
@@ -94,11 +86,9 @@ void release_drop(struct release *release)
 {
     if (!release || --release->references > 0)
         return;
-    with_dependencies -= json_array_size(release->config.depends_on) > 0;
     caller_env_drop(release->caller);
     json_decref(release->spec);
-    free(release->script);
-    free(release->interpreter);
+    plan_drop(release->plan);
     free(release);
 }
 
@@ -109,49 +99,27 @@ void release_assign(struct release **slot, struct release *release)
     release_drop(old);
 }
 
-bool releases_have_dependencies(void)
+json_t *release_environment(const struct release *release, const struct plan *plan)
 {
-    return with_dependencies > 0;
+    return launch_environment(&release->config, release->caller->variables,
+                              plan ? plan->file_variables : NULL);
 }
 
-static void remember(char **slot, const char *text)
+bool release_is_cluster(const struct release *release)
 {
-    if (text_equal(*slot, text))
-        return;
-    free(*slot);
-    *slot = xstrdup(text);
+    return release->plan ? release->plan->launch.cluster
+                         : release->config.exec_mode == EXEC_MODE_CLUSTER;
 }
 
-json_t *release_resolve(struct release *release, struct launch *launch, struct strlist *warnings,
-                        struct error *error)
+void release_set_plan(struct release *release, struct plan *plan)
 {
-    AUTO_STRLIST struct strlist unwanted = {0};
-    json_auto_t *environment = launch_environment(&release->config, release->caller->variables,
-                                                  warnings ? warnings : &unwanted, error);
-    if (!environment || !launch_resolve(launch, &release->config, environment, error))
-        return NULL;
-    remember(&release->script, launch->script);
-    remember(&release->interpreter, launch->interpreter);
-    release->cluster = launch->cluster;
-    return json_incref(environment);
+    if (release->plan != plan)
+        release->journaled = 0;
+    plan_assign(&release->plan, plan);
+    release->plan_is_fresh = true;
 }
 
-bool release_check(struct release *release, struct strlist *warnings, struct error *error)
+void release_expire_plan(struct release *release)
 {
-    struct launch launch;
-    json_auto_t *environment = release_resolve(release, &launch, warnings, error);
-    if (environment)
-        launch_free(&launch);
-    return environment != NULL;
-}
-
-const struct release *release_described(struct release *release)
-{
-    struct error ignored;
-    if (!release->script && !release_check(release, NULL, &ignored)) {
-        release->script = path_join(release->config.cwd, release->config.script);
-        remember(&release->interpreter,
-                 release->config.interpreter ? release->config.interpreter : "none");
-    }
-    return release;
+    release->plan_is_fresh = false;
 }

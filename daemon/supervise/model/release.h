@@ -1,9 +1,7 @@
-/* One version of an app's settings, with the environment of whoever asked for it. Never changed. */
+/* One version of an app's settings, with the environment of whoever asked for it. */
 #pragma once
 
-#include "src/launch/launch.h"
-
-#include <uthash.h>
+#include "daemon/supervise/model/plan.h"
 
 /* A thousand apps from one command share one copy. */
 struct caller_env {
@@ -18,13 +16,13 @@ struct release {
     int references;
     int serial;
     unsigned journaled;
+    /* These three never change, so a background thread may read them. */
     json_t *spec;
     struct caller_env *caller;
     struct app_config config;
-    /* As last resolved; `script` is NULL before the first time. */
-    char *script;
-    char *interpreter;
-    bool cluster;
+    struct plan *plan;  /* as last resolved; NULL before the first time */
+    bool plan_is_fresh; /* the next start may use it as it is */
+    bool is_resolving;  /* for a start */
 };
 
 /* An object of strings. */
@@ -43,13 +41,10 @@ void release_drop(struct release *release);
 /* Holds `release`, which may be NULL, in `*slot`, and drops what was there. */
 void release_assign(struct release **slot, struct release *release);
 
-/* Whether any app has depends_on. Most lists have none, and skip the search for dependents. */
-bool releases_have_dependencies(void);
-
-/* What to execute now. Returns the app's own environment, or NULL. `warnings` may be NULL. */
-json_t *release_resolve(struct release *release, struct launch *launch, struct strlist *warnings,
-                        struct error *error);
-/* The same, only to learn whether it would work. */
-bool release_check(struct release *release, struct strlist *warnings, struct error *error);
-/* Makes sure that `script`, `interpreter` and `cluster` are set. */
-const struct release *release_described(struct release *release);
+/* The app's own variables under `plan`, which may be NULL. */
+json_t *release_environment(const struct release *release, const struct plan *plan);
+/* Whether its instances are a cluster. Before it is resolved, this goes by the settings. */
+bool release_is_cluster(const struct release *release);
+void release_set_plan(struct release *release, struct plan *plan);
+/* The files may have changed, so the next start reads them again. */
+void release_expire_plan(struct release *release);

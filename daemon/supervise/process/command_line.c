@@ -14,12 +14,14 @@ static void add_fd(struct command_line *command, int fd)
     command->spawn.fds[command->spawn.fd_count++] = fd;
 }
 
-static void build_relay(struct command_line *command, const struct instance *instance, int channel)
+static void build_relay(struct command_line *command, const struct instance *instance,
+                        json_t *environment, int channel)
 {
     strlist_add_owned(&command->argv, install_helper("pm-relay"));
-    for (char **entry = environ; *entry; entry++)
-        strlist_add(&command->envp, *entry);
-    const int fds[] = {FD_NULL, FD_NULL, STDERR_FILENO, channel, app_socket_fd(instance->app)};
+    variables_to_list(environment, &command->envp);
+    /* Another user must not be able to write to the daemon's log. */
+    int errors = command->spawn.credentials->change ? FD_NULL : STDERR_FILENO;
+    const int fds[] = {FD_NULL, FD_NULL, errors, channel, app_socket_fd(instance->app)};
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         add_fd(command, fds[i]);
     command->spawn.program = command->argv.items[0];
@@ -31,8 +33,8 @@ static void add_limits(struct command_line *command, const json_t *rlimits)
     json_t *pair;
     json_object_foreach ((json_t *)rlimits, name, pair) {
         int resource = rlimit_resource(name);
-        /* RLIMIT_LOCKS holds the mark, and limits nothing. */
-        if (resource < 0 || resource == RLIMIT_LOCKS)
+        /* That one holds the mark, and limits nothing. */
+        if (resource < 0 || resource == mark_resource())
             continue;
         command->limits[command->spawn.limit_count++] = (struct spawn_limit){
             resource,
@@ -43,9 +45,9 @@ static void add_limits(struct command_line *command, const json_t *rlimits)
     command->spawn.limits = command->limits;
 }
 
-static void add_arguments(struct command_line *command, const struct instance *instance,
-                          const struct launch *launch)
+static void add_arguments(struct command_line *command, const struct instance *instance)
 {
+    const struct launch *launch = &instance->process->plan->launch;
     if (instance_program(instance) == PROGRAM_SETUP) {
         command->spawn.program = "/bin/sh";
         strlist_add(&command->argv, "sh");
@@ -73,8 +75,7 @@ static void add_sockets(struct command_line *command, const struct instance *ins
         instance_program(instance) != PROGRAM_SETUP) {
         add_fd(command, app_socket_fd(instance->app));
         strlist_add(&command->envp, "LISTEN_FDS=1");
-        strlist_add_owned(&command->envp, xasprintf("LISTEN_PID=%12s", ""));
-        command->spawn.pid_text = strchr(command->envp.items[command->envp.count - 1], '=') + 1;
+        command->spawn.pid_variable = "LISTEN_PID";
     }
     if (channel >= 0) {
         strlist_add_owned(&command->envp, xasprintf("NODE_CHANNEL_FD=%d", command->spawn.fd_count));
@@ -86,15 +87,15 @@ static void add_sockets(struct command_line *command, const struct instance *ins
 }
 
 static void build_app(struct command_line *command, const struct instance *instance,
-                      const struct launch *launch, json_t *environment, const int childs[END_COUNT])
+                      json_t *environment, const int childs[END_COUNT])
 {
     const struct app_config *config = &instance->process->release->config;
     command->spawn.folder = config->cwd;
     command->spawn.umask = (int)config->umask;
     command->spawn.nice = (int)config->nice;
     add_limits(command, config->rlimits);
-    add_arguments(command, instance, launch);
-    variables_add(environment, instance, launch, &command->credentials);
+    add_arguments(command, instance);
+    variables_add(environment, instance);
     variables_to_list(environment, &command->envp);
     for (int end = END_INPUT; end <= END_ERROR; end++)
         add_fd(command, childs[end]);
@@ -110,24 +111,19 @@ static bool hand_over_pipes(const struct credentials *owner, const int childs[EN
 }
 
 bool command_line_build(struct command_line *command, const struct instance *instance,
-                        const struct launch *launch, json_t *environment,
-                        const int childs[END_COUNT], struct error *error)
+                        json_t *environment, const int childs[END_COUNT], struct error *error)
 {
     const struct process *process = instance->process;
-    const struct app_config *config = &process->release->config;
-    *command = (struct command_line){.spawn = {.mark = process->tree.mark, .umask = -1}};
-    if (!credentials_resolve(&command->credentials, config->uid, config->gid, error))
-        return false;
-    if (!hand_over_pipes(&command->credentials, childs)) {
-        credentials_free(&command->credentials);
+    const struct credentials *credentials = &process->plan->credentials;
+    *command = (struct command_line){
+        .spawn = {.mark = process->tree.mark, .credentials = credentials, .umask = -1}};
+    if (!hand_over_pipes(credentials, childs))
         return fail(error, "cannot give the app's user its pipes: %s", strerror(errno));
-    }
-    command->spawn.credentials = &command->credentials;
     command->spawn.own_cgroup = mark_matches(process->tree.mark, supervisor.token, MARK_APP);
     if (instance_program(instance) == PROGRAM_RELAY)
-        build_relay(command, instance, childs[END_CHANNEL]);
+        build_relay(command, instance, environment, childs[END_CHANNEL]);
     else
-        build_app(command, instance, launch, environment, childs);
+        build_app(command, instance, environment, childs);
     command->spawn.argv = command->argv.items;
     command->spawn.envp = command->envp.items;
     return true;
@@ -137,5 +133,4 @@ void command_line_free(struct command_line *command)
 {
     strlist_free(&command->argv);
     strlist_free(&command->envp);
-    credentials_free(&command->credentials);
 }

@@ -8,12 +8,11 @@ struct command_line {
     struct spawn spawn;
     struct strlist argv;
     struct strlist envp;
-    struct credentials credentials;
     struct spawn_limit limits[RLIM_NLIMITS];
 };
 
 /* `childs` are the child's ends of its pipes and channel. On failure there is nothing to free. */
 bool command_line_build(struct command_line *command, const struct instance *instance,
-                        const struct launch *launch, json_t *environment,
+                        json_t *environment,
                         const int childs[END_COUNT], struct error *error);
 void command_line_free(struct command_line *command);

@@ -13,7 +13,6 @@
 #include "daemon/supervise/process/command_line.h"
 #include "daemon/supervise/process/messages.h"
 #include "daemon/supervise/process/orphan_log.h"
-#include "daemon/supervise/process/paperwork.h"
 #include "daemon/supervise/process/pid_file.h"
 #include "daemon/supervise/process/stop.h"
 #include "daemon/supervise/process/variables.h"
@@ -22,6 +21,7 @@
 #include "daemon/supervise/traffic/app_socket.h"
 #include "src/os/clock.h"
 #include "src/os/file.h"
+#include "daemon/supervise/process/prepare.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -60,11 +60,8 @@ void process_note_dropped_output(void *data, size_t size)
 
 static bool wants_channel(const struct instance *instance)
 {
-    const struct app_config *config = &instance->process->release->config;
     return instance_program(instance) == PROGRAM_RELAY ||
-           (instance_program(instance) != PROGRAM_SETUP &&
-            (instance->process->runtime != RUNTIME_BINARY || config->wait_ready ||
-             config->shutdown_with_message));
+           (instance_runs_app(instance) && instance->process->plan->launch.takes_channel);
 }
 
 /* Real pipes, since a socket cannot be reopened as /dev/stdout. */
@@ -133,11 +130,23 @@ static void begin_watching(struct instance *instance)
     health_begin(instance);
 }
 
-static bool execute(struct instance *instance, const struct launch *launch, json_t *environment,
+static void on_executed(void *data, const char *problem)
+{
+    struct instance *instance = data;
+    /* One that is being stopped already only has to exit. */
+    if (problem && instance->life.phase == PHASE_STARTING) {
+        instance_command(instance, INPUT_SPAWN_FAILED, problem);
+    } else if (!problem) {
+        event_emit(instance->app, instance, EVENT_START, "started");
+        instance_apply(instance, INPUT_EXECUTED);
+    }
+}
+
+static bool execute(struct instance *instance, json_t *environment,
                     const int childs[END_COUNT], struct error *error)
 {
     struct command_line command;
-    if (!command_line_build(&command, instance, launch, environment, childs, error))
+    if (!command_line_build(&command, instance, environment, childs, error))
         return false;
     /* Recorded first: the next daemon must know of every process that this one started. */
     instance_set_commanded(instance, false);
@@ -145,7 +154,7 @@ static bool execute(struct instance *instance, const struct launch *launch, json
     supervisor.hooks->commit();
     command.spawn.announce = supervisor.hooks->announce;
     command.spawn.data = instance;
-    pid_t pid = spawn_process(&command.spawn, error);
+    pid_t pid = spawn_process(&command.spawn, on_executed, error);
     command_line_free(&command);
     if (pid < 0)
         return false;
@@ -155,18 +164,16 @@ static bool execute(struct instance *instance, const struct launch *launch, json
     begin_watching(instance);
     if (instance->process->log)
         log_capture_create_files(instance->process->log);
-    /* After a crash nobody waits for the files, and the replacement may be waiting for this CPU. */
-    if (!instance->app->waiters)
-        paperwork_pause();
-    event_emit(instance->app, instance, EVENT_START, "started");
     return true;
 }
 
-static bool create(struct instance *instance, const struct launch *launch, json_t *environment,
-                   struct error *error)
+static bool create(struct instance *instance, struct error *error)
 {
     struct process *process = process_new(instance_release(instance));
     const struct app_config *config = &process->release->config;
+    plan_assign(&process->plan, process->release->plan);
+    const struct launch *launch = &process->plan->launch;
+    json_auto_t *environment = release_environment(process->release, process->plan);
     bool serves = instance_runs_app(instance);
     bool whole_tree = config->treekill || !serves;
     instance->process = process;
@@ -182,7 +189,7 @@ static bool create(struct instance *instance, const struct launch *launch, json_
     int childs[END_COUNT] = {-1, -1, -1, -1};
     bool started = (!serves || app_socket_admit(instance, error)) &&
                    open_ends(instance, childs, error) && attach(instance, true, error) &&
-                   execute(instance, launch, environment, childs, error);
+                   execute(instance, environment, childs, error);
     for (int end = 0; end < END_COUNT; end++)
         fd_close(&childs[end]);
     return started;
@@ -190,27 +197,23 @@ static bool create(struct instance *instance, const struct launch *launch, json_
 
 void process_start(struct instance *instance)
 {
-    if (instance_runs_app(instance) && !app_socket_is_ready(instance, instance_release(instance)))
+    if (!prepare_plan(instance) || !prepare_logs(instance))
         return;
     struct error error;
-    struct launch launch = {0};
-    json_auto_t *environment =
-        instance_program(instance) == PROGRAM_RELAY
-            ? json_object()
-            : release_resolve(instance_release(instance), &launch, NULL, &error);
-    if (!environment) {
-        instance_command(instance, INPUT_SPAWN_FAILED, error.text);
+    bool has_setup = instance_release(instance)->plan->launch.setup != NULL;
+    if (!setup_is_done(instance, has_setup) || (instance_runs_app(instance) && !app_socket_is_ready(instance, instance_release(instance))))
         return;
-    }
-    if (setup_is_done(instance, launch.setup != NULL) &&
-        !create(instance, &launch, environment, &error))
+    instance->log_check = LOG_CHECK_NONE;
+    if (!create(instance, &error))
         instance_command(instance, INPUT_SPAWN_FAILED, error.text);
-    launch_free(&launch);
 }
 
 void process_resume(struct instance *instance, const json_t *listeners, const json_t *channel)
 {
     struct error ignored;
+    /* Nobody is left to see the exec, which has as good as always happened. */
+    if (!instance->life.run.executed && instance->process->tree.pid > 0)
+        instance_apply(instance, INPUT_EXECUTED);
     attach(instance, false, &ignored);
     if (instance->process->channel)
         channel_restore(instance->process->channel, channel);
@@ -223,6 +226,7 @@ void process_resume(struct instance *instance, const json_t *listeners, const js
 void process_end(struct instance *instance)
 {
     struct process *process = instance->process;
+    spawn_forget(process->tree.pid);
     health_end(instance);
     sampler_end(instance);
     stop_forget(instance);
@@ -250,6 +254,7 @@ void process_end(struct instance *instance)
     for (int end = 0; end < END_COUNT; end++)
         fd_close(&process->ends[end]);
     ports_free(&process->ports);
+    plan_drop(process->plan);
     release_drop(process->release);
     free(process);
     instance->process = NULL;

@@ -64,14 +64,10 @@ static void add_identity(json_t *environment, const struct instance *instance,
     json_put_str(environment, "unique_id", unique);
 }
 
-void variables_add(json_t *environment, const struct instance *instance,
-                   const struct launch *launch, const struct credentials *credentials)
+static void add_plan(json_t *environment, const struct plan *plan, const struct app_config *config)
 {
-    const struct app_config *config = &instance_release(instance)->config;
-    json_put_str(environment, "PWD", config->cwd);
-    json_object_update(environment, launch->variables);
-    add_identity(environment, instance, config);
-    add_paths(environment, instance, config);
+    const struct launch *launch = &plan->launch;
+    const struct credentials *credentials = &plan->credentials;
     json_put_str(environment, "pm_exec_path", launch->script);
     json_put_str(environment, "exec_mode", launch->cluster ? "cluster_mode" : "fork_mode");
     if (config->uid) {
@@ -81,6 +77,19 @@ void variables_add(json_t *environment, const struct instance *instance,
         put_unless_configured(environment, config, "USER", user);
         put_unless_configured(environment, config, "LOGNAME", user);
     }
+}
+
+void variables_add(json_t *environment, const struct instance *instance)
+{
+    const struct plan *plan = instance_plan(instance);
+    const struct app_config *config = &instance_release(instance)->config;
+    json_put_str(environment, "PWD", config->cwd);
+    if (plan)
+        json_object_update(environment, plan->launch.variables);
+    add_identity(environment, instance, config);
+    add_paths(environment, instance, config);
+    if (plan)
+        add_plan(environment, plan, config);
     if (instance->process && instance->process->private_port > 0)
         put_number(environment, "PORT", instance->process->private_port);
     if (config->wait_ready && instance_program(instance) != PROGRAM_SETUP)
@@ -89,17 +98,8 @@ void variables_add(json_t *environment, const struct instance *instance,
 
 json_t *variables_of(const struct instance *instance)
 {
-    struct release *release = instance_release(instance);
-    struct error ignored;
-    struct launch launch;
-    struct credentials credentials;
-    json_t *environment = release_resolve(release, &launch, NULL, &ignored);
-    if (!environment)
-        return NULL;
-    credentials_resolve(&credentials, release->config.uid, release->config.gid, &ignored);
-    variables_add(environment, instance, &launch, &credentials);
-    credentials_free(&credentials);
-    launch_free(&launch);
+    json_t *environment = release_environment(instance_release(instance), instance_plan(instance));
+    variables_add(environment, instance);
     return environment;
 }
 

@@ -2,10 +2,10 @@
 
 #include "daemon/io/cluster/cluster.h"
 #include "daemon/supervise/commands/operation.h"
+#include "daemon/supervise/dependencies/dependents.h"
 #include "daemon/supervise/dependencies/prerequisites.h"
 #include "daemon/supervise/events/events.h"
 #include "daemon/supervise/model/changes.h"
-#include "daemon/supervise/process/paperwork.h"
 #include "daemon/supervise/reconcile/actions.h"
 #include "daemon/supervise/reload/reload.h"
 #include "daemon/supervise/traffic/app_socket.h"
@@ -54,7 +54,7 @@ static void on_app_timer(void *app)
 static void forget_app(struct app *app)
 {
     event_emit(app, NULL, EVENT_DELETE, "deleted");
-    events_forget(app);
+    dependents_forget(app);
     if (app->cluster)
         cluster_free(app->cluster);
     if (app->unreviewed)
@@ -83,11 +83,13 @@ static void review_apps(void)
 {
     if (!unreviewed)
         return;
-    prerequisites_recheck_waiting();
     /* Those that a review changes anew wait for the next slice. */
     struct app *app;
-    int count;
-    DL_COUNT2(unreviewed, app, count, unreviewed_next);
+    int count = 0;
+    DL_FOREACH2 (unreviewed, app, unreviewed_next) {
+        dependents_index(app);
+        count++;
+    }
     for (; count > 0 && unreviewed; count--) {
         app = unreviewed;
         DL_DELETE2(unreviewed, app, unreviewed_prev, unreviewed_next);
@@ -104,7 +106,6 @@ static bool has_actions(void)
 static bool reconcile(UNUSED void *data)
 {
     review_apps();
-    tree_forget_orphans();
     while (has_actions()) {
         struct instance *instance =
             instance_by_key(queue_take(queue_length(&urgent) > 0 ? &urgent : &starts));
@@ -116,11 +117,16 @@ static bool reconcile(UNUSED void *data)
             break;
     }
     supervisor.hooks->commit();
-    scheduled = has_actions() || !paperwork_catch_up() || unreviewed;
+    scheduled = has_actions() || unreviewed;
     if (scheduled)
         return false;
     supervisor.hooks->reconciled();
     return true;
+}
+
+bool reconcile_is_busy(void)
+{
+    return scheduled;
 }
 
 void reconcile_soon(void)

@@ -12,3 +12,4 @@ void reconcile_instance(struct instance *instance);
 /* Something in the app changed: look at its reload, gates, routing, triggers and waiters. */
 void reconcile_app(struct app *app);
 void reconcile_soon(void);
+bool reconcile_is_busy(void);

@@ -12,6 +12,8 @@
 static char *what_is_missing(const struct instance *instance)
 {
     const struct run *run = &instance->life.run;
+    if (!run->executed)
+        return xstrdup("could not be executed, since its filesystem did not answer");
     if (instance->process->private_port && !run->listening)
         return xstrdup("did not listen on the port in $PORT");
     if (health_problem(instance) && !run->healthy)
@@ -44,7 +46,7 @@ static bool port_was_in_use(const struct strlist *lines)
 static bool has_rival(const struct instance *instance)
 {
     const struct release *release = instance_release(instance);
-    if (release->cluster || release->config.listen || !instance_is_listed(instance))
+    if (release_is_cluster(release) || release->config.listen || !instance_is_listed(instance))
         return false;
     FOR_EACH_INSTANCE (instance->app, other)
         if (other != instance && instance_counts(other) && other->life.run.main_alive)
@@ -70,7 +72,7 @@ static const char *hint_for(const struct instance *instance, bool port_in_use)
 static bool tell_of_failure(struct instance *instance)
 {
     /* A stable run's output says nothing about a start. */
-    if (!instance->app->waiters && instance->life.short_runs == 0)
+    if (!instance->app->expectations && instance->life.short_runs == 0)
         return false;
     AUTO_STRLIST struct strlist lines = {0};
     if (instance->process && instance->process->log)

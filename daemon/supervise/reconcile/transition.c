@@ -1,22 +1,22 @@
 #include "daemon/supervise/reconcile/transition.h"
 
 #include "daemon/proc/exit_status.h"
+#include "daemon/supervise/dependencies/dependents.h"
 #include "daemon/supervise/events/events.h"
 #include "daemon/supervise/monitor/health.h"
 #include "daemon/supervise/process/process.h"
 #include "daemon/supervise/reconcile/reconcile.h"
 #include "daemon/supervise/reconcile/reports.h"
+#include "daemon/supervise/triggers/memory_limit.h"
 #include "src/os/clock.h"
 
-#include <sys/param.h>
 #include <sys/wait.h>
-
-#define SWEEP_DELAY_MAX_MS 50
 
 static const struct policy relay_policy = {
     .autorestart = true,
     .min_uptime = 1000,
     .max_restarts = -1,
+    .listen_timeout = 30000,
     .kill_timeout = 1000,
 };
 
@@ -32,13 +32,13 @@ static struct policy policy_of(const struct instance *instance)
         .autorestart = config->autorestart && !config->schedule && !roles[instance->role].on_trial,
         .min_uptime = config->min_uptime,
         .max_restarts = config->max_restarts,
-        .restart_delay = config->restart_delay,
+        .restart_delay = MAX(config->restart_delay, memory_limit_start_delay(instance)),
         .backoff_first = config->exp_backoff_restart_delay,
         .wait_ready = serves && config->wait_ready,
         .health_checked = serves && health_is_configured(config),
         .must_listen = relayed || (roles[instance->role].on_trial && instance->must_listen),
         .listen_timeout = config->listen_timeout,
-        .has_dependents = instance_is_listed(instance) && releases_have_dependencies(),
+        .has_dependents = instance_is_listed(instance) && dependents_exist(instance->app),
         .drain_timeout = relayed || (process && process->worker) ? config->drain_timeout : 0,
         .kill_timeout = config->kill_timeout,
     };
@@ -52,17 +52,11 @@ static bool awaits_tree(const struct instance *instance)
 static void on_timer(void *data)
 {
     struct instance *instance = data;
-    if (awaits_tree(instance))
+    /* Whether it has really outlived its deadline is for stop.c to say, after a fresh look. */
+    if (lifecycle_is_signalled(&instance->life))
         reconcile_instance(instance);
-    instance_apply(instance, INPUT_DEADLINE);
-}
-
-void instance_sweep_later(struct instance *instance)
-{
-    int *delay = &instance->process->sweep_delay;
-    *delay = MIN(*delay * 2 + 1, SWEEP_DELAY_MAX_MS);
-    timer_set(&instance->timer, MIN(clock_steady_ms() + *delay, instance->life.deadline), on_timer,
-              instance);
+    else
+        instance_apply(instance, INPUT_DEADLINE);
 }
 
 void instance_resume(struct instance *instance)
@@ -71,6 +65,18 @@ void instance_resume(struct instance *instance)
     if (instance->life.owed != ACTION_NONE || awaits_tree(instance))
         reconcile_instance(instance);
     reconcile_app(instance->app);
+}
+
+/*
+ * A process that is replaced at once is started from the same plan. After a pause or a setup step
+ * the files are read again, and so is an env_file at every start.
+ */
+static void review_plan(const struct instance *instance)
+{
+    struct release *release = instance_release(instance);
+    bool at_once = instance->life.phase == PHASE_QUEUED && !release->config.env_file;
+    if (instance_program(instance) == PROGRAM_SETUP || (instance_is_listed(instance) && !at_once))
+        release_expire_plan(release);
 }
 
 static void step(struct instance *instance, struct input input)
@@ -86,7 +92,10 @@ static void step(struct instance *instance, struct input input)
     if (input.event == INPUT_REMOVE)
         instance->app->count = 0;
     bool hopeless = reports_tell(instance, reports);
-    if (instance->process && !lifecycle_has_process(&instance->life))
+    bool ended = instance->process && !lifecycle_has_process(&instance->life);
+    if (ended || input.event == INPUT_SPAWN_FAILED)
+        review_plan(instance);
+    if (ended)
         process_end(instance);
     if (hopeless)
         lifecycle_step(&instance->life, &policy, &(struct input){.event = INPUT_HOPELESS});

@@ -10,5 +10,3 @@ void instance_command(struct instance *instance, enum input_kind event, const ch
 void instance_note_exit(struct instance *instance, int status);
 /* For an instance that was read from the journal. */
 void instance_resume(struct instance *instance);
-/* Its tree has outlived its main process: look again shortly. */
-void instance_sweep_later(struct instance *instance);

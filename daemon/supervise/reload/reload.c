@@ -15,16 +15,16 @@
 static bool shares_port_with(const struct process *process, const struct release *release)
 {
     const struct app_config *old = &process->release->config, *new = &release->config;
-    return process->cluster == release->cluster && text_equal(old->listen, new->listen) &&
-           old->socket_activation == new->socket_activation;
+    return process->cluster == release_is_cluster(release) &&
+           text_equal(old->listen, new->listen) && old->socket_activation == new->socket_activation;
 }
 
 const char *reload_obstacle(struct app *app, struct release *release)
 {
-    const struct app_config *config = &release_described(release)->config;
+    const struct app_config *config = &release->config;
     if (!config->autorestart || config->schedule)
         return "it is a job";
-    if (!release->cluster && !config->listen)
+    if (!release_is_cluster(release) && !config->listen)
         return "two copies of it could not share its port. To reload without a gap, set "
                "`instances` (-i 1 will do) for a Node app, or `listen` for any other";
     FOR_EACH_INSTANCE (app, instance)
@@ -65,7 +65,9 @@ void reload_begin(struct app *app, struct release *release, struct instance *onl
         if (instance_counts(instance) && (!only || instance == only))
             instance_set_outdated(instance, true);
     }
-    if (!only)
+    if (only)
+        app->is_restoring = true;
+    else
         setup_demand(app);
     event_emit(app, only, EVENT_RELOAD, "%s", why);
 }
@@ -109,18 +111,7 @@ static void promote(struct instance *primary)
 
 static struct rollout_slot slot_of(const struct instance *primary)
 {
-    const struct instance *successor = primary->successor;
-    if (!successor)
-        return (struct rollout_slot){.successor = SUCCESSOR_NONE};
-    const struct lifecycle *life = &successor->life;
-    /* One that has crashed counts as starting until its tree is gone and its output is complete. */
-    bool failed = !lifecycle_is_active(life) || (life->run.overdue && life->phase != PHASE_ONLINE);
-    return (struct rollout_slot){
-        .successor = failed                        ? SUCCESSOR_FAILED
-                     : life->phase == PHASE_ONLINE ? SUCCESSOR_READY
-                                                   : SUCCESSOR_STARTING,
-        .ready_at = life->run.ready_at,
-    };
+    return rollout_slot_for(primary->successor ? &primary->successor->life : NULL);
 }
 
 static bool is_outdated(const struct instance *instance)

@@ -65,3 +65,18 @@ start_stuck() {
     unhang
     wait_until grep -q 'app delete' "$BACKING/own"
 }
+
+@test "an update does not wait for a log that hangs" {
+    start_stuck
+    pid=$(instance_field stuck pid)
+    pm update -s
+    field_is stuck pid "$pid"
+    unhang
+    wait_until grep -q during "$BACKING/out"
+}
+
+@test "pm can be ended while a log hangs" {
+    start_stuck
+    pm kill -s
+    pm ping
+}
