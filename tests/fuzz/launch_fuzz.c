@@ -94,7 +94,9 @@ static void check(const json_t *spec)
     }
     assert(launch.program[0] == '/' && launch.script && launch.interpreter);
     assert(launch.argv.count > 0 && !launch.argv.items[launch.argv.count]);
-    assert(!launch.cluster || launch.runtime == RUNTIME_NODE || launch.runtime == RUNTIME_BUN);
+    /* Only JavaScript makes a cluster, but a setup step may have yet to install it. */
+    assert(!launch.cluster || launch.setup || launch.runtime == RUNTIME_NODE ||
+           launch.runtime == RUNTIME_BUN);
     launch_free(&launch);
 }
 
