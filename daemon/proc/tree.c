@@ -31,10 +31,6 @@ struct pending_kill {
 static struct pending_kill *pending_kills;
 static struct timer *kill_timer;
 
-void tree_forget_orphans(void)
-{
-}
-
 /* Every process of the tree is one of these, or descends from one. */
 static void add_origins(const struct tree *tree, struct intlist *pids)
 {

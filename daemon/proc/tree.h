@@ -20,9 +20,6 @@ enum tree_presence {
     TREE_UNKNOWN, /* ask again in a moment */
 };
 
-/* Does nothing: the index of orphans keeps itself fresh. */
-void tree_forget_orphans(void);
-
 /* Adds its living processes. */
 void tree_add_pids(const struct tree *tree, struct intlist *pids);
 /* Its live processes. Allocated. */

@@ -228,7 +228,7 @@ bool stop_advance(struct instance *instance)
     const struct lifecycle *life = &instance->life;
     if (life->owed == ACTION_DRAIN)
         drain(instance);
-    if (life->phase != PHASE_STOPPING && life->phase != PHASE_KILLING)
+    if (!lifecycle_is_signalled(life))
         return false;
     if (process->stop) {
         check_main(instance);
@@ -279,7 +279,7 @@ json_t *stop_save(const struct instance *instance)
 
 void stop_restore(struct instance *instance, const json_t *saved)
 {
-    if (instance->life.phase == PHASE_STOPPING || instance->life.phase == PHASE_KILLING)
+    if (lifecycle_is_signalled(&instance->life))
         reconcile_instance(instance);
     if (!json_is_object(saved))
         return;
