@@ -1,5 +1,6 @@
 #include "daemon/proc/rlimits.h"
 
+#include "daemon/proc/mark.h"
 #include "src/config/values.h"
 
 size_t rlimits_read(const json_t *rlimits, struct spawn_limit limits[RLIM_NLIMITS])
@@ -9,8 +10,8 @@ size_t rlimits_read(const json_t *rlimits, struct spawn_limit limits[RLIM_NLIMIT
     json_t *pair;
     json_object_foreach ((json_t *)rlimits, name, pair) {
         int resource = rlimit_resource(name);
-        /* RLIMIT_LOCKS holds the mark, and limits nothing. */
-        if (resource < 0 || resource == RLIMIT_LOCKS || count == RLIM_NLIMITS)
+        /* That one holds the mark, and limits nothing. */
+        if (resource < 0 || resource == mark_resource() || count == RLIM_NLIMITS)
             continue;
         limits[count++] = (struct spawn_limit){
             resource,
