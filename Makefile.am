@@ -2,7 +2,7 @@
 
 helper_path = $(shell realpath -m -s --relative-to='$(bindir)' '$(pkglibexecdir)')
 
-AM_CPPFLAGS = -include config.h -I$(top_srcdir) $(UV_CFLAGS) $(CARES_CFLAGS) $(JANSSON_CFLAGS) \
+AM_CPPFLAGS = -include config.h -I$(top_srcdir) $(UV_CFLAGS) $(JANSSON_CFLAGS) \
 	$(PCRE2_CFLAGS) -DSYSCONFDIR='"$(sysconfdir)"' -DHELPERS_FROM_BINDIR='"$(helper_path)"'
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes
 AM_LDFLAGS = -Wl,--as-needed -pthread

@@ -15,7 +15,6 @@ AC_PROG_LN_S
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
 
 PKG_CHECK_MODULES([UV], [libuv >= 1.40])
-PKG_CHECK_MODULES([CARES], [libcares >= 1.16])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13])
 PKG_CHECK_MODULES([PCRE2], [libpcre2-8])
 PKG_CHECK_MODULES([INIH], [inih])

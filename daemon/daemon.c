@@ -126,6 +126,11 @@ static void start_afresh(void)
         rpc_call_self("resurrect", json_pack("{s:b}", "stored", true), NULL);
 }
 
+static bool adopt_descriptor(int fd)
+{
+    return cluster_adopt_connection(fd) || log_adopt_fifo(fd);
+}
+
 static void take_over(void)
 {
     json_auto_t *note = NULL;
@@ -136,7 +141,8 @@ static void take_over(void)
     }
     keeper_take_charge();
     int updater = update_claim_client(note);
-    descriptors_close_unclaimed(cluster_adopt_connection);
+    descriptors_close_unclaimed(adopt_descriptor);
+    log_replace_adopted_fifos();
     app_notify_resume();
     journal_rewrite();
     adopt_processes();

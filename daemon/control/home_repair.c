@@ -5,13 +5,13 @@
 #include "daemon/keeper/descriptors.h"
 #include "daemon/keeper/home_lock.h"
 #include "daemon/loop/background.h"
+#include "daemon/proc/credentials.h"
 #include "daemon/storage/list/list_file.h"
 #include "daemon/storage/list/store.h"
 #include "src/base/text.h"
 #include "src/os/clock.h"
 #include "src/os/home.h"
 #include "src/proto/protocol.h"
-#include "daemon/proc/credentials.h"
 
 #include <errno.h>
 #include <grp.h>
@@ -121,8 +121,7 @@ static void on_home_event(UNUSED void *data, UNUSED int events)
 
 static void set_up(UNUSED void *data)
 {
-    /* Looked up here so that `list` never has to. */
-    credentials_own_name();
+    credentials_look_up_own_name();
     if (job.group_name)
         job.group = find_group(job.group_name);
     if (home_lock_held())

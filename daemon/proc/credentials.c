@@ -154,16 +154,21 @@ bool credentials_run_as(const struct credentials *credentials, bool share_descri
     return run.cause == 0;
 }
 
+static char *_Atomic own_name;
+
+void credentials_look_up_own_name(void)
+{
+    struct account account = {0};
+    if (find_account(&account, NULL, geteuid()))
+        own_name = xstrdup(account.entry.pw_name);
+    free(account.text);
+}
+
 const char *credentials_own_name(void)
 {
-    static char *name;
-    if (name)
-        return name;
-    struct account account = {0};
-    name = find_account(&account, NULL, geteuid()) ? xstrdup(account.entry.pw_name)
-                                                   : xasprintf("%u", geteuid());
-    free(account.text);
-    return name;
+    static char number[16];
+    snprintf(number, sizeof number, "%u", geteuid());
+    return own_name ? own_name : number;
 }
 
 bool credentials_give_pipe(const struct credentials *owner, int pipe)

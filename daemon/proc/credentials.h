@@ -33,5 +33,7 @@ bool credentials_run_as(const struct credentials *credentials, bool share_descri
 /* Or else that user could not reopen it, as /dev/stderr. Sets errno. */
 bool credentials_give_pipe(const struct credentials *owner, int pipe);
 
-/* The name of the daemon's own account, or its number. The first call looks it up. */
+/* Once, in the background. */
+void credentials_look_up_own_name(void);
+/* The name of the daemon's own account, or else its number. It does not block. */
 const char *credentials_own_name(void);

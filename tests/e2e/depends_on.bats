@@ -87,3 +87,37 @@ JSON
     assert_contains "$output" nowhere
     test ! -e order
 }
+
+@test "a restart for a changed file does not start a dependency that was stopped by hand" {
+    mkdir code
+    pm start 'sleep 1000' --name database --min-uptime 50
+    pm start 'sleep 1000' --name api --min-uptime 50 --depends-on database --watch --cwd code
+    pm stop database
+    touch code/changed
+    wait_until field_is api restarts 1
+    wait_until field_is api status online
+    field_is database status stopped
+}
+
+@test "a dependency may write the env_file of the app that waits for it" {
+    cat >pm.ini <<'END'
+[app:secrets]
+script = sleep 0.2; echo TOKEN=fetched >.env
+autorestart = false
+[app:api]
+script = sleep 1000
+min_uptime = 50
+env_file = .env
+depends_on = secrets
+END
+    pm start pm.ini
+    grep -qzx TOKEN=fetched "/proc/$(instance_field api pid)/environ"
+}
+
+@test "the end of a long chain names the cause at its start, briefly" {
+    printf '[app:a0]\nscript = false\n' >pm.ini
+    for i in $(seq 300); do printf '[app:a%d]\nscript = sleep 1000\ndepends_on = a%d\n' "$i" $((i - 1)); done >>pm.ini
+    run -1 pm start pm.ini
+    pm stop a0
+    wait_until field_is a300 reason 'waits for a299: waits for a0, which is stopped'
+}

@@ -121,14 +121,29 @@ dropped_some() {
 
 @test "a FIFO gets every line, is never rotated, and holds nothing up when unread" {
     mkfifo read unread
+    background head -n 20000 read >lines
+    reader=$!
     start_sh read 'numbered_lines write 20000 9' -o read --log-max-size 1K
-    assert_equal "$(head -n 20000 read | numbered_lines check)" "$(flawless 20000)"
+    wait "$reader"
+    assert_equal "$(numbered_lines check <lines)" "$(flawless 20000)"
     start_sh unread 'numbered_lines write 50000 9; touch finished' -o unread
     wait_until test -e finished
     dropped_some unread
     wait_until grep -q 'unread: nothing reads it' "$PM_HOME/pm.log"
     assert_equal "$(grep -c 'unread: nothing reads it' "$PM_HOME/pm.log")" 1
     assert_equal "$(echo read*)" "read read.sh"
+}
+
+@test "the reader of a FIFO sees no end at an update or a crash" {
+    mkfifo fifo
+    background cat fifo >lines
+    start_sh app "$ECHO_APP" -o fifo
+    say 'one\n'
+    wait_until file_is lines 'one\n'
+    pm update
+    crash_daemon
+    say 'two\n'
+    wait_until file_is lines 'one\ntwo\n'
 }
 
 # run_job COMMAND...: the command runs ./job, and nothing reads its output until the daemon answers.

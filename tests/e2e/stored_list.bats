@@ -51,6 +51,30 @@ statuses() {
     assert_equal "$(statuses)" 'one=online two=online'
 }
 
+@test "a snapshot that was cleared stays so after a power cut" {
+    nap one
+    pm save
+    pm cleardump
+    cut_power
+    test ! -e "$PM_HOME/snapshot.jsonl"
+}
+
+@test "what was stopped by hand stays stopped at boot, and what depends on it runs as before" {
+    nap database
+    nap cache
+    nap api --depends-on database --depends-on cache
+    pm start true --name nightly --schedule '0 3 * * *'
+    pm stop database
+    cut_power
+    background pmd --service
+    wait_until test -S "$PM_HOME/pm.sock"
+    wait_until field_is api status online
+    assert_equal "$(statuses)" 'database=stopped cache=online api=online nightly=stopped'
+    field_is nightly reason null
+    pm restart api
+    field_is database status online
+}
+
 @test "only kill makes the next daemon start empty" {
     nap one
     keeper=$(keeper_pid)

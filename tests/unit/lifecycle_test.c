@@ -76,6 +76,16 @@ static void living_for_min_uptime_is_ready_and_that_wait_is_capped(UNUSED void *
     assert_int_equal(life.deadline, 0);
 }
 
+static void a_process_that_is_not_executed_never_becomes_ready(UNUSED void **state)
+{
+    feed(INPUT_START);
+    feed(INPUT_SPAWNED);
+    assert_int_equal(life.deadline, now + policy.listen_timeout);
+    assert_int_equal(reach_deadline(), REPORT_OVERDUE);
+    assert_int_equal(life.phase, PHASE_STARTING);
+    assert_int_equal(feed(INPUT_EXECUTED), REPORT_ONLINE);
+}
+
 static void wait_ready_takes_listening_only_after_the_timeout(UNUSED void **state)
 {
     policy.wait_ready = true;
@@ -305,6 +315,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(living_for_min_uptime_is_ready_and_that_wait_is_capped),
+        TEST(a_process_that_is_not_executed_never_becomes_ready),
         TEST(wait_ready_takes_listening_only_after_the_timeout),
         TEST(a_late_ready_is_reported_and_still_counts),
         TEST(a_successor_must_listen_whatever_else_it_does),

@@ -92,3 +92,8 @@ void log_reopen_all(void);
 void log_reopen_all_then(log_done_fn *done, void *data);
 /* Empties a file after the writes that are queued for it. `done` may be called at once. */
 void log_truncate(const char *path, log_done_fn *done, void *data);
+
+/* Takes over `fd` if it is a FIFO that the last daemon had open. */
+bool log_adopt_fifo(int fd);
+/* Closes those, once the captures that have been begun have opened their own. */
+void log_replace_adopted_fifos(void);

@@ -3,6 +3,7 @@
 #include "daemon/supervise/dependencies/prerequisites.h"
 #include "daemon/supervise/reconcile/reconcile.h"
 #include "daemon/supervise/traffic/routing.h"
+#include "daemon/supervise/triggers/watch.h"
 #include "src/base/text.h"
 
 #include <stdarg.h>
@@ -275,6 +276,8 @@ static bool is_over(struct expectation *expectation)
     expectation->done_count = done;
     if (expectation->failed && expectation->expected != EXPECT_RELOADED)
         return true;
+    if (expectation->expected == EXPECT_READY && watch_trigger_is_starting(expectation->app))
+        return false;
     return (expectation->failed || done == (int)expectation->ids.count) &&
            !has_loose_ends(expectation);
 }

@@ -1,9 +1,9 @@
 #include "daemon/supervise/process/command_line.h"
 
 #include "daemon/keeper/descriptors.h"
+#include "daemon/proc/rlimits.h"
 #include "daemon/supervise/process/variables.h"
 #include "daemon/supervise/traffic/app_socket.h"
-#include "src/config/values.h"
 #include "src/os/install.h"
 
 #include <errno.h>
@@ -25,24 +25,6 @@ static void build_relay(struct command_line *command, const struct instance *ins
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         add_fd(command, fds[i]);
     command->spawn.program = command->argv.items[0];
-}
-
-static void add_limits(struct command_line *command, const json_t *rlimits)
-{
-    const char *name;
-    json_t *pair;
-    json_object_foreach ((json_t *)rlimits, name, pair) {
-        int resource = rlimit_resource(name);
-        /* That one holds the mark, and limits nothing. */
-        if (resource < 0 || resource == mark_resource())
-            continue;
-        command->limits[command->spawn.limit_count++] = (struct spawn_limit){
-            resource,
-            {(rlim_t)json_integer_value(json_array_get(pair, 0)),
-             (rlim_t)json_integer_value(json_array_get(pair, 1))},
-        };
-    }
-    command->spawn.limits = command->limits;
 }
 
 static void add_arguments(struct command_line *command, const struct instance *instance)
@@ -93,7 +75,8 @@ static void build_app(struct command_line *command, const struct instance *insta
     command->spawn.folder = config->cwd;
     command->spawn.umask = (int)config->umask;
     command->spawn.nice = (int)config->nice;
-    add_limits(command, config->rlimits);
+    command->spawn.limits = command->limits;
+    command->spawn.limit_count = rlimits_read(config->rlimits, command->limits);
     add_arguments(command, instance);
     variables_add(environment, instance);
     variables_to_list(environment, &command->envp);

@@ -15,6 +15,8 @@
 #include "daemon/supervise/triggers/watch.h"
 #include "src/os/clock.h"
 
+#include <sys/param.h>
+
 #define LONG_QUEUE 64
 
 /* Of instance keys, since an instance may be gone by its turn. */
@@ -105,7 +107,11 @@ static bool has_actions(void)
 
 static bool reconcile(UNUSED void *data)
 {
+    int64_t began = clock_steady_us();
     review_apps();
+    /* The review of a large app can use up the slice. Actions then get as long again. */
+    int64_t reviewed = clock_steady_us();
+    int64_t act_until = reviewed + MIN(reviewed - began, LOOP_SLICE_US);
     while (has_actions()) {
         struct instance *instance =
             instance_by_key(queue_take(queue_length(&urgent) > 0 ? &urgent : &starts));
@@ -113,7 +119,7 @@ static bool reconcile(UNUSED void *data)
             instance->enqueued = false;
             actions_perform(instance);
         }
-        if (loop_slice_is_over())
+        if (loop_slice_is_over() && clock_steady_us() >= act_until)
             break;
     }
     supervisor.hooks->commit();

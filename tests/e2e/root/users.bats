@@ -125,3 +125,36 @@ ping_as() {
     not setpriv --reuid 60101 --regid 60101 --groups 60103 cat "$PM_HOME/apps.jsonl"
     not ping_as 60102 60102
 }
+
+# plant NAME TARGET: alice links a file in her folder to one that she cannot read.
+plant() {
+    install -d -o 60101 app
+    setpriv --reuid 60101 --regid 60101 --clear-groups ln -sfT "$2" "app/$1"
+}
+
+@test "env_file, package.json and the script are read with the user's rights" {
+    start_daemon
+    install -m 600 /dev/stdin secret <<<'TOKEN=root-only'
+    for target in "$SCRATCH/secret" /proc/self/environ /proc/self/fd/{2,7} "/proc/$(daemon_pid)/fd/7"; do
+        plant .env "$target"
+        run pm start 'sleep 600' --name leak --cwd app --uid alice --env-file .env --min-uptime 50
+        [[ $output == *'Permission denied'* || $output == *'.env does not exist'* ]]
+        not grep -qE 'root-only|pm-journal' <<<"$output$(pm env leak 2>&1)"
+        pm delete all
+    done
+    plant package.json "$SCRATCH/secret"
+    run -1 pm start npm -i 2 --cwd app --uid alice -- start
+    assert_contains "$output" 'package.json: Permission denied'
+    plant run.sh "$SCRATCH/secret"
+    run -1 pm start run.sh --cwd app --uid alice
+    assert_contains "$output" 'run.sh: Permission denied'
+}
+
+@test "the relay has the app's user and variables, and nothing of the daemon's" {
+    DAEMON_ONLY=1 start_daemon
+    pm start "$FIXTURES/pid_server.js" --uid alice --listen "127.0.0.1:$(free_port)"
+    pid=$(pgrep -x pm-relay -P "$(daemon_pid)")
+    assert_equal "$(status_of Uid)" "60101 60101 60101 60101"
+    not grep -qz DAEMON_ONLY "/proc/$pid/environ"
+    not grep -qF "$PM_HOME" <<<"$(readlink "/proc/$pid"/fd/*)"
+}
