@@ -1,6 +1,7 @@
 /* What a daemon asks of its keeper, and how it takes the place of one. */
 #include "daemon/keeper/descriptors.h"
 #include "daemon/keeper/internal.h"
+#include "daemon/loop/background.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -77,7 +78,7 @@ void keeper_replace(void)
 /* The keeper has left for a table of its own by now. */
 static _Noreturn void stand_down(void)
 {
-    if (keeper.mailbox->has_hung_thread) {
+    if (background_is_busy()) {
         close(FD_LOCK);
         descriptors_close_sockets_and_pipes();
     }

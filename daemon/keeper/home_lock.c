@@ -144,6 +144,8 @@ void home_lock_release(void)
     if (lock_is_in_place())
         unlink(socket_path);
     close(FD_CONTROL);
+    /* An earlier daemon that hangs in a filesystem may still have it open. */
+    flock(FD_LOCK, LOCK_UN);
     close(FD_LOCK);
     close(FD_HOME_CLAIM);
 }

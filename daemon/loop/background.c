@@ -282,6 +282,14 @@ bool background_run_at_once(loop_fn *work, loop_fn *done, void *data)
     return true;
 }
 
+bool background_is_busy(void)
+{
+    pthread_mutex_lock(&pool.lock);
+    bool busy = pool.running != NULL;
+    pthread_mutex_unlock(&pool.lock);
+    return busy;
+}
+
 int64_t background_queue_busy_ms(const char *queue)
 {
     const struct queue *found = find_queue(queue);

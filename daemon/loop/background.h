@@ -20,9 +20,12 @@ void background_run(const char *queue, loop_fn *work, loop_fn *done, void *data)
  */
 void background_run_within(const char *queue, int64_t limit_ms, loop_fn *work, loop_fn *overdue,
                            loop_fn *done, void *data);
-/* As background_run(), on a thread that is free now. False, with errno, if there is none to be had. */
+/* As background_run(), on a thread that is free now. False, with errno, if there is none to be had.
+ */
 bool background_run_at_once(loop_fn *work, loop_fn *done, void *data);
 
+/* Whether a thread is at work now. */
+bool background_is_busy(void);
 /* For how long the queue's current job has been under way; 0 if the queue is empty. */
 int64_t background_queue_busy_ms(const char *queue);
 /* Calls `changed` when some job has begun to hang, and when none does any more. */

@@ -50,7 +50,7 @@ END
 }
 
 @test "a program that cannot be executed fails the start, also with no wait" {
-    printf '\177ELF broken' >broken
+    printf '\177ELF\0broken' >broken
     chmod +x broken
     run -1 pm start ./broken --no-wait
     assert_contains "$output" 'cannot execute'

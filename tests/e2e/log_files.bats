@@ -2,6 +2,7 @@
 # shellcheck disable=SC2016 # the apps' code is expanded by the apps
 
 bats_load_library pm.bash
+bats_load_library history.bash
 bats_load_library logs.bash
 
 open_logs() {

@@ -46,7 +46,7 @@ thread_hangs() {
     load_stop
     unhang
     wait_until field_is stuck status online
-    wait_until grep -qsx "$(instance_field stuck pid)" "$BACKING/nap.pid"
+    wait_until grep -qsx "$(instance_field stuck pid)" "$BACKING/nap-0.pid"
 }
 
 @test "the daemon can be replaced and ended meanwhile" {
