@@ -111,6 +111,7 @@ static void start_afresh(void)
     }
     while (supervisor.token == 0 && getrandom(&random_bits, sizeof random_bits, 0) > 0)
         supervisor.token = random_bits >> (32 - MARK_TOKEN_BITS);
+    supervisor.keeper = keeper_pid();
     if (options.supervisor != SUPERVISOR_RUNTIME)
         store_load();
     journal_rewrite();

@@ -50,9 +50,13 @@ static const char *const runtimes[] = {
 };
 
 const struct field supervisor_fields[] = {
-    FIELD(supervisor, token, "token"),         FIELD(supervisor, last_serial, "last_serial"),
-    FIELD(supervisor, next_id, "next_id"),     FIELD(supervisor, shutting_down, "shutting_down"),
-    FIELD(supervisor, exit_code, "exit_code"), {0},
+    FIELD(supervisor, keeper, "keeper"),
+    FIELD(supervisor, token, "token"),
+    FIELD(supervisor, last_serial, "last_serial"),
+    FIELD(supervisor, next_id, "next_id"),
+    FIELD(supervisor, shutting_down, "shutting_down"),
+    FIELD(supervisor, exit_code, "exit_code"),
+    {0},
 };
 
 const struct field app_fields[] = {

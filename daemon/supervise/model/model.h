@@ -131,6 +131,7 @@ extern struct supervisor {
     const struct supervisor_hooks *hooks;
     struct app *apps;
     uint32_t token;
+    pid_t keeper; /* of the daemon that started the current subprocesses */
     uint32_t last_serial;
     int last_key;
     int next_id;
