@@ -4,8 +4,9 @@ helper_path = $(shell realpath -m -s --relative-to='$(bindir)' '$(pkglibexecdir)
 
 AM_CPPFLAGS = -include config.h -I$(top_srcdir) $(UV_CFLAGS) $(JANSSON_CFLAGS) \
 	$(PCRE2_CFLAGS) -DSYSCONFDIR='"$(sysconfdir)"' -DHELPERS_FROM_BINDIR='"$(helper_path)"'
-AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes
-AM_LDFLAGS = -Wl,--as-needed -pthread
+AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
+	-ffunction-sections -fdata-sections
+AM_LDFLAGS = -Wl,--as-needed,--gc-sections -pthread
 ARFLAGS = cr
 
 bin_PROGRAMS =

@@ -37,7 +37,7 @@
     X(id) \
     X(env)
 
-#define TEND_COMMANDS(X) \
+#define MAINTAIN_COMMANDS(X) \
     X(send_signal) \
     X(send) \
     X(attach) \
@@ -67,14 +67,14 @@
 RUN_COMMANDS(DECLARE)
 FILE_COMMANDS(DECLARE)
 LOOK_COMMANDS(DECLARE)
-TEND_COMMANDS(DECLARE)
+MAINTAIN_COMMANDS(DECLARE)
 DAEMON_COMMANDS(DECLARE)
 
 const struct command_group command_groups[] = {
     {"Run apps", LIST(RUN_COMMANDS)},
     {"Config files", LIST(FILE_COMMANDS)},
     {"Look", LIST(LOOK_COMMANDS)},
-    {"Tend", LIST(TEND_COMMANDS)},
+    {"Maintain", LIST(MAINTAIN_COMMANDS)},
     {"The daemon and the machine", LIST(DAEMON_COMMANDS)},
     {0},
 };

@@ -67,7 +67,7 @@ static void on_resolved(void *data, const char *problem, const struct strlist *w
     struct app_change *change = data;
     change->problem = problem ? xstrdup(problem) : NULL;
     for (size_t i = 0; i < warnings->count; i++)
-        operation_notice(change->run->command->order.operation, "%s: %s", change->name,
+        operation_notice(change->run->command->origin.operation, "%s: %s", change->name,
                          warnings->items[i]);
     count_resolved(change->run);
 }

@@ -7,6 +7,7 @@
 #include "daemon/storage/list/store.h"
 #include "daemon/supervise/dependencies/prerequisites.h"
 #include "daemon/supervise/events/history.h"
+#include "daemon/supervise/process/log_files.h"
 #include "daemon/supervise/process/pid_file.h"
 #include "daemon/supervise/reconcile/reconcile.h"
 #include "src/base/json_member.h"
@@ -38,7 +39,7 @@ static void end_intake(struct command *command)
 static void command_free(struct command *command)
 {
     timer_cancel(&command->progress_timer);
-    operation_free(command->order.operation);
+    operation_free(command->origin.operation);
     caller_env_drop(command->caller);
     app_changes_free(command);
     strlist_free(&command->errors);
@@ -70,7 +71,7 @@ static json_t *changes_that_worked(const struct operation *operation)
 static void on_stored(void *data, const char *problem)
 {
     struct command *command = data;
-    struct operation *operation = command->order.operation;
+    struct operation *operation = command->origin.operation;
     json_auto_t *changes = changes_that_worked(operation);
     if (problem)
         operation_fail(operation, "pm", problem);
@@ -107,9 +108,12 @@ static void on_synced(void *data)
 static bool sync_files(void *data)
 {
     struct command *command = data;
-    const struct operation *operation = command->order.operation;
+    const struct operation *operation = command->origin.operation;
     while (command->next < operation->release_count) {
         const struct app_config *config = &operation->releases[command->next++]->config;
+        const struct app *app = app_find(config->name);
+        if (app)
+            log_files_create_now(app);
         command->unsynced += 2;
         log_sync(config->name, on_synced, command);
         pid_files_sync(config, on_synced, command);
@@ -132,7 +136,7 @@ static void on_done(void *data)
 static void report_progress(void *data)
 {
     struct command *command = data;
-    const struct operation *operation = command->order.operation;
+    const struct operation *operation = command->origin.operation;
     AUTO_FREE char *text = operation_progress_text(operation);
     json_auto_t *progress = json_object();
     json_put_int(progress, "done", operation->done_count);
@@ -148,7 +152,7 @@ struct command *command_new(struct call *call, const char *why)
     struct command *command = xcalloc(1, sizeof *command);
     json_t *env = json_object_get(call->params, "env");
     command->call = call;
-    command->order = (struct order){
+    command->origin = (struct origin){
         .operation = operation_new(json_get_bool(call->params, "wait", true), on_done, command),
         .why = why,
         .parallel = (int)json_get_int(call->params, "parallel", 0),
@@ -163,9 +167,9 @@ struct command *command_new(struct call *call, const char *why)
 
 bool command_is_cut_short(struct command *command)
 {
-    bool cut_short = supervisor.shutting_down && command->order.why;
+    bool cut_short = supervisor.shutting_down && command->origin.why;
     if (cut_short)
-        operation_fail(command->order.operation, "pm", "the daemon began to shut down");
+        operation_fail(command->origin.operation, "pm", "the daemon began to shut down");
     return cut_short;
 }
 
@@ -201,7 +205,7 @@ void command_finish(struct command *command)
     end_intake(command);
     /* The disk works while the apps start. */
     store_sync(NULL, NULL);
-    operation_seal(command->order.operation);
+    operation_seal(command->origin.operation);
 }
 
 void command_reject(struct command *command)
@@ -243,8 +247,8 @@ void command_each_instance(struct command *command, const json_t *selected, inst
         struct error error;
         if (!instance_is_listed(instance) || (ids && !intlist_contains(ids, instance->id)))
             continue;
-        intlist_add(&command->order.operation->touched, instance->id);
+        intlist_add(&command->origin.operation->touched, instance->id);
         if (!act(command->call->params, instance, &error))
-            operation_fail(command->order.operation, app->name, error.text);
+            operation_fail(command->origin.operation, app->name, error.text);
     }
 }

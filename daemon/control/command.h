@@ -2,14 +2,14 @@
 #pragma once
 
 #include "daemon/control/call.h"
-#include "daemon/supervise/commands/commands.h"
+#include "daemon/supervise/operations/app_control.h"
 
 struct command;
 typedef void command_step_fn(struct command *command, json_t *item);
 
 struct command {
     struct call *call;
-    struct order order;
+    struct origin origin;
     struct caller_env *caller;  /* from the `env` parameter, or NULL */
     struct app_change *changes; /* see app_change.h */
     struct strlist errors;

@@ -5,7 +5,6 @@
 #include "daemon/keeper/descriptors.h"
 #include "daemon/keeper/home_lock.h"
 #include "daemon/loop/background.h"
-#include "daemon/proc/credentials.h"
 #include "daemon/storage/list/list_file.h"
 #include "daemon/storage/list/store.h"
 #include "src/base/text.h"
@@ -121,7 +120,6 @@ static void on_home_event(UNUSED void *data, UNUSED int events)
 
 static void set_up(UNUSED void *data)
 {
-    credentials_look_up_own_name();
     if (job.group_name)
         job.group = find_group(job.group_name);
     if (home_lock_held())

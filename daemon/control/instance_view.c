@@ -1,8 +1,8 @@
 #include "daemon/control/instance_view.h"
 
+#include "daemon/control/own_user.h"
 #include "daemon/io/cluster/cluster.h"
 #include "daemon/io/log/log.h"
-#include "daemon/proc/credentials.h"
 #include "daemon/proc/exit_status.h"
 #include "daemon/supervise/monitor/health.h"
 #include "daemon/supervise/process/pid_file.h"
@@ -96,7 +96,8 @@ static void write_memory_restarts(struct buf *out, const struct instance *instan
         member_int(out, "next_memory_restart", MAX(status.next_restart_at - clock_steady_ms(), 0));
 }
 
-static void write_settings(struct buf *out, const struct release *release, const struct plan *plan)
+static void write_settings(struct buf *out, const struct release *release,
+                           const struct launch_plan *plan)
 {
     const struct app_config *config = &release->config;
     AUTO_FREE char *as_written = plan ? NULL : path_join(config->cwd, config->script);
@@ -110,7 +111,7 @@ static void write_settings(struct buf *out, const struct release *release, const
                : config->interpreter ? config->interpreter
                                      : "none");
     member_str(out, "cwd", release->config.cwd);
-    member_str(out, "user", release->config.uid ? release->config.uid : credentials_own_name());
+    member_str(out, "user", release->config.uid ? release->config.uid : own_user_name());
 }
 
 static void write_detail(struct buf *out, const struct instance *instance)

@@ -20,7 +20,7 @@ bool validation_passes(struct command *command, const struct app_change *change,
     struct error error;
     bool passes = check(change, app, &error);
     if (!passes)
-        operation_fail(command->order.operation, change->name, error.text);
+        operation_fail(command->origin.operation, change->name, error.text);
     return passes;
 }
 

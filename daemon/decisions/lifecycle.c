@@ -182,7 +182,7 @@ static void on_stop(struct step *step)
 {
     struct lifecycle *life = step->life;
     if (life->goal != GOAL_REMOVE)
-        life->goal = step->input->event == INPUT_REMOVE ? GOAL_REMOVE : GOAL_STOP;
+        life->goal = step->input->kind == INPUT_REMOVE ? GOAL_REMOVE : GOAL_STOP;
     if (!lifecycle_has_process(life))
         come_to_rest(step);
     else if (lifecycle_is_running(life) && step->policy->has_dependents)
@@ -259,7 +259,7 @@ static void on_spawn_undone(struct step *step)
     if (life->phase != PHASE_QUEUED && life->phase != PHASE_STARTING)
         return;
     life->run = (struct run){0};
-    if (step->input->event == INPUT_SPAWN_LOST)
+    if (step->input->kind == INPUT_SPAWN_LOST)
         queue(step);
     else
         retry_or_give_up(step);
@@ -280,9 +280,9 @@ static void on_evidence(struct step *step)
     struct run *run = &step->life->run;
     if (!lifecycle_is_running(step->life))
         return;
-    run->said_ready |= step->input->event == INPUT_SAID_READY;
-    run->listening |= step->input->event == INPUT_LISTENING;
-    run->healthy |= step->input->event == INPUT_HEALTHY;
+    run->said_ready |= step->input->kind == INPUT_SAID_READY;
+    run->listening |= step->input->kind == INPUT_LISTENING;
+    run->healthy |= step->input->kind == INPUT_HEALTHY;
     check_ready(step);
 }
 
@@ -293,7 +293,7 @@ static void on_fault(struct step *step)
     step->life->run.faulted = true;
     step->life->run.healthy = false;
     /* A blocked event loop can neither drain nor run a signal handler. */
-    if (step->input->event == INPUT_HUNG)
+    if (step->input->kind == INPUT_HUNG)
         begin_kill(step);
     else
         begin_drain(step);
@@ -407,6 +407,6 @@ unsigned lifecycle_step(struct lifecycle *life, const struct policy *policy,
         [INPUT_HOPELESS] = on_hopeless,
     };
     struct step step = {.life = life, .policy = policy, .input = input};
-    handlers[input->event](&step);
+    handlers[input->kind](&step);
     return step.reports;
 }

@@ -1,5 +1,5 @@
 /*
- * The life of one instance, as decisions only: a state, an event and the time go in; the new
+ * The life of one instance, as decisions only: a state, an input and the time go in; the new
  * state, the action now owed and what to report come out.
  */
 #pragma once
@@ -122,7 +122,7 @@ struct policy {
 };
 
 struct input {
-    enum input_kind event;
+    enum input_kind kind;
     int64_t now;
     uint32_t random;
     int exit_status;   /* with INPUT_EXITED, like the next */
@@ -131,7 +131,7 @@ struct input {
 
 #define LIFECYCLE_NEW ((struct lifecycle){.goal = GOAL_STOP, .exit_status = EXIT_NOT_YET})
 
-/* Any event is allowed in any phase. Returns a set of `enum report`. */
+/* Any input is allowed in any phase. Returns a set of `enum report`. */
 unsigned lifecycle_step(struct lifecycle *life, const struct policy *policy,
                         const struct input *input);
 

@@ -11,8 +11,8 @@ static void consider_promotion(struct rollout *rollout, struct rollout_slot *slo
     slot->move = MOVE_PROMOTE;
 }
 
-enum verdict rollout_plan(struct rollout *rollout, struct rollout_slot *slots, size_t count,
-                          int64_t now)
+enum verdict rollout_decide(struct rollout *rollout, struct rollout_slot *slots, size_t count,
+                            int64_t now)
 {
     rollout->wake_at = 0;
     bool failed = false;

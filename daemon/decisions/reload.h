@@ -41,5 +41,5 @@ struct rollout {
 
 /* `successor` is NULL if the outdated instance has none yet. */
 struct rollout_slot rollout_slot_for(const struct lifecycle *successor);
-enum verdict rollout_plan(struct rollout *rollout, struct rollout_slot *slots, size_t count,
-                          int64_t now);
+enum verdict rollout_decide(struct rollout *rollout, struct rollout_slot *slots, size_t count,
+                            int64_t now);

@@ -3,7 +3,7 @@
 #include "daemon/control/call.h"
 #include "daemon/io/log/daemon_log.h"
 #include "daemon/keeper/keeper.h"
-#include "daemon/supervise/commands/commands.h"
+#include "daemon/supervise/operations/app_control.h"
 #include "src/base/text.h"
 #include "src/config/ini_file.h"
 #include "src/config/spec_list.h"
@@ -87,7 +87,7 @@ static void delete_those_that_left(const char *folder, const json_t *specs,
         AUTO_FREE char *parent = file ? path_parent(file) : NULL;
         if (text_equal(parent, plain_folder) && !json_object_get(names, app->name) &&
             !strlist_contains(broken, file))
-            app_stop(&(struct order){.why = "its file no longer has it"}, app, NULL, INPUT_REMOVE);
+            app_stop(&(struct origin){.why = "its file no longer has it"}, app, NULL, INPUT_REMOVE);
     }
 }
 

@@ -154,24 +154,15 @@ bool credentials_run_as(const struct credentials *credentials, bool share_descri
     return run.cause == 0;
 }
 
-static char *_Atomic own_name;
-
-void credentials_look_up_own_name(void)
-{
-    struct account account = {0};
-    if (find_account(&account, NULL, geteuid()))
-        own_name = xstrdup(account.entry.pw_name);
-    free(account.text);
-}
-
-const char *credentials_own_name(void)
-{
-    static char number[16];
-    snprintf(number, sizeof number, "%u", geteuid());
-    return own_name ? own_name : number;
-}
-
 bool credentials_give_pipe(const struct credentials *owner, int pipe)
 {
     return !owner || !owner->change || fchown(pipe, owner->uid, owner->gid) == 0;
+}
+
+char *credentials_name_of(uid_t uid)
+{
+    struct account account = {0};
+    char *name = find_account(&account, NULL, uid) ? xstrdup(account.entry.pw_name) : NULL;
+    free(account.text);
+    return name;
 }

@@ -32,8 +32,5 @@ bool credentials_run_as(const struct credentials *credentials, bool share_descri
                         void (*work)(void *data), void *data);
 /* Or else that user could not reopen it, as /dev/stderr. Sets errno. */
 bool credentials_give_pipe(const struct credentials *owner, int pipe);
-
-/* Once, in the background. */
-void credentials_look_up_own_name(void);
-/* The name of the daemon's own account, or else its number. It does not block. */
-const char *credentials_own_name(void);
+/* The name of an account, allocated; or NULL. */
+char *credentials_name_of(uid_t uid);

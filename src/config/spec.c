@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Sentences are gathered bare, and labelled at the end, when the app's name is known. */
-struct draft {
+struct normalizer {
     json_t *spec;
     struct strlist errors;
     struct strlist warnings;
@@ -19,47 +19,47 @@ struct draft {
     bool name_refused;
 };
 
-static void add_error(struct draft *draft, const char *key, const char *text)
+static void add_error(struct normalizer *normalizer, const char *key, const char *text)
 {
-    strlist_add_owned(&draft->errors, xasprintf("%.80s: %s", key, text));
+    strlist_add_owned(&normalizer->errors, xasprintf("%.80s: %s", key, text));
 }
 
-static json_t *convert(struct draft *draft, const struct app_option *option, const char *key,
-                       const json_t *value)
+static json_t *convert(struct normalizer *normalizer, const struct app_option *option,
+                       const char *key, const json_t *value)
 {
     struct error error;
     AUTO_STRLIST struct strlist warnings = {0};
     json_t *converted = option_convert(option, value, &warnings, &error);
     if (!converted)
-        add_error(draft, key, error.text);
+        add_error(normalizer, key, error.text);
     for (size_t i = 0; i < warnings.count; i++)
-        strlist_add_owned(&draft->warnings, xasprintf("%s: %s", key, warnings.items[i]));
+        strlist_add_owned(&normalizer->warnings, xasprintf("%s: %s", key, warnings.items[i]));
     return converted;
 }
 
-static void set(struct draft *draft, const struct app_option *option, const char *key,
+static void set(struct normalizer *normalizer, const struct app_option *option, const char *key,
                 const json_t *value)
 {
-    json_t *converted = convert(draft, option, key, value);
+    json_t *converted = convert(normalizer, option, key, value);
     if (!converted) {
-        draft->script_refused |= text_equal(option->key, "script");
-        draft->name_refused |= text_equal(option->key, "name");
+        normalizer->script_refused |= text_equal(option->key, "script");
+        normalizer->name_refused |= text_equal(option->key, "name");
     } else if (json_is_null(converted)) {
-        json_object_del(draft->spec, option->key);
+        json_object_del(normalizer->spec, option->key);
     } else {
-        json_put(draft->spec, option->key, converted);
+        json_put(normalizer->spec, option->key, converted);
     }
 }
 
 /* Every profile is checked, but only the chosen one is kept. */
-static void set_profile(struct draft *draft, const char *key, const json_t *value,
+static void set_profile(struct normalizer *normalizer, const char *key, const json_t *value,
                         const char *chosen)
 {
     const struct app_option *profile = option_find("env_profile");
     if (text_equal(key + strlen("env_"), chosen))
-        set(draft, profile, key, value);
+        set(normalizer, profile, key, value);
     else
-        json_decref(convert(draft, profile, key, value));
+        json_decref(convert(normalizer, profile, key, value));
 }
 
 /* Of two spellings of one key, the canonical one wins unless it is empty. */
@@ -72,13 +72,13 @@ static bool is_shadowed(const json_t *app, const struct app_option *option, cons
     return canonical && json_object_get(spec, option->key) && !json_equal(canonical, value);
 }
 
-static void warn_unknown(struct draft *draft, const char *key)
+static void warn_unknown(struct normalizer *normalizer, const char *key)
 {
-    if (draft->earlier_warnings + draft->warnings.count < WARNINGS_MAX)
-        strlist_add_owned(&draft->warnings, describe_unknown_key(key, option_nearest(key)));
+    if (normalizer->earlier_warnings + normalizer->warnings.count < WARNINGS_MAX)
+        strlist_add_owned(&normalizer->warnings, describe_unknown_key(key, option_nearest(key)));
 }
 
-static void set_keys(struct draft *draft, const json_t *app)
+static void set_keys(struct normalizer *normalizer, const json_t *app)
 {
     const char *key, *chosen = json_get_str(app, "env_name");
     json_t *value;
@@ -87,7 +87,7 @@ static void set_keys(struct draft *draft, const json_t *app)
     json_object_foreach ((json_t *)app, key, value) {
         const struct app_option *option = option_find(key);
         if (option && strcmp(option->key, key) == 0)
-            set(draft, option, key, value);
+            set(normalizer, option, key, value);
         else
             others++;
     }
@@ -96,14 +96,14 @@ static void set_keys(struct draft *draft, const json_t *app)
     json_object_foreach ((json_t *)app, key, value) {
         const struct app_option *option = option_find(key);
         if (!option && text_starts_with(key, "env_") && !json_is_string(value))
-            set_profile(draft, key, value, chosen);
+            set_profile(normalizer, key, value, chosen);
         else if (!option)
-            warn_unknown(draft, key);
-        else if (is_shadowed(app, option, key, value, draft->spec))
-            strlist_add_owned(&draft->warnings,
+            warn_unknown(normalizer, key);
+        else if (is_shadowed(app, option, key, value, normalizer->spec))
+            strlist_add_owned(&normalizer->warnings,
                               xasprintf("%s is ignored, as %s is set", key, option->key));
         else if (strcmp(option->key, key) != 0)
-            set(draft, option, key, value);
+            set(normalizer, option, key, value);
     }
 }
 
@@ -125,10 +125,10 @@ static char *default_name(const char *script)
     return name;
 }
 
-static void set_name(struct draft *draft, char *name)
+static void set_name(struct normalizer *normalizer, char *name)
 {
     json_auto_t *value = json_text(name);
-    set(draft, option_find("name"), "name", value);
+    set(normalizer, option_find("name"), "name", value);
     free(name);
 }
 
@@ -140,15 +140,15 @@ static bool take_switch(json_t *spec, const char *key)
     return on;
 }
 
-static void settle_name(struct draft *draft)
+static void choose_name(struct normalizer *normalizer)
 {
-    const char *script = json_get_str(draft->spec, "script");
-    const char *env_name = json_get_str(draft->spec, "env_name");
-    if (script && !draft->name_refused && !json_get_str(draft->spec, "name"))
-        set_name(draft, default_name(script));
-    const char *name = json_get_str(draft->spec, "name");
-    if (take_switch(draft->spec, "append_env_to_name") && name && env_name)
-        set_name(draft, xasprintf("%s-%s", name, env_name));
+    const char *script = json_get_str(normalizer->spec, "script");
+    const char *env_name = json_get_str(normalizer->spec, "env_name");
+    if (script && !normalizer->name_refused && !json_get_str(normalizer->spec, "name"))
+        set_name(normalizer, default_name(script));
+    const char *name = json_get_str(normalizer->spec, "name");
+    if (take_switch(normalizer->spec, "append_env_to_name") && name && env_name)
+        set_name(normalizer, xasprintf("%s-%s", name, env_name));
 }
 
 /* `ext` narrows a watch of the whole folder. */
@@ -169,21 +169,21 @@ static void settle_watch(json_t *spec)
     json_object_del(spec, "ext");
 }
 
-static void check_combinations(struct draft *draft)
+static void check_combinations(struct normalizer *normalizer)
 {
-    const json_t *spec = draft->spec;
-    if (!json_get_str(spec, "script") && !draft->script_refused)
-        add_error(draft, "script", "it is missing");
+    const json_t *spec = normalizer->spec;
+    if (!json_get_str(spec, "script") && !normalizer->script_refused)
+        add_error(normalizer, "script", "it is missing");
     if (json_get_bool(spec, "socket_activation", false) && !json_get_str(spec, "listen"))
-        add_error(draft, "socket_activation", "it needs listen, the address of the socket");
+        add_error(normalizer, "socket_activation", "it needs listen, the address of the socket");
     if (json_get_str(spec, "schedule") && json_get_str(spec, "cron_restart"))
-        add_error(draft, "schedule", "it cannot be combined with cron_restart");
+        add_error(normalizer, "schedule", "it cannot be combined with cron_restart");
 }
 
-static void settle(struct draft *draft, const char *caller_folder)
+static void complete(struct normalizer *normalizer, const char *caller_folder)
 {
-    json_t *spec = draft->spec;
-    settle_name(draft);
+    json_t *spec = normalizer->spec;
+    choose_name(normalizer);
     settle_watch(spec);
     if (take_switch(spec, "execute_command"))
         json_put_str(spec, "exec_mode", "fork");
@@ -193,9 +193,9 @@ static void settle(struct draft *draft, const char *caller_folder)
     const char *written = json_get_str(spec, "cwd");
     AUTO_FREE char *cwd = path_join(caller_folder ? caller_folder : "", written ? written : "");
     if (*cwd != '/')
-        add_error(draft, "cwd", "the caller's folder is unknown, so it must be absolute");
+        add_error(normalizer, "cwd", "the caller's folder is unknown, so it must be absolute");
     json_put_str(spec, "cwd", cwd);
-    check_combinations(draft);
+    check_combinations(normalizer);
 }
 
 static void report(struct strlist *out, struct strlist *sentences, const char *name)
@@ -213,17 +213,17 @@ json_t *spec_overlay(const json_t *spec, const json_t *changes, const char *call
         strlist_add(errors, "an app must be an object of keys and values");
         return NULL;
     }
-    struct draft draft = {.spec = spec ? json_copy((json_t *)spec) : json_object(),
-                          .earlier_warnings = warnings ? warnings->count : WARNINGS_MAX};
-    set_keys(&draft, changes);
-    settle(&draft, caller_folder);
+    struct normalizer normalizer = {.spec = spec ? json_copy((json_t *)spec) : json_object(),
+                                    .earlier_warnings = warnings ? warnings->count : WARNINGS_MAX};
+    set_keys(&normalizer, changes);
+    complete(&normalizer, caller_folder);
 
-    bool valid = draft.errors.count == 0;
-    report(errors, &draft.errors, json_get_str(draft.spec, "name"));
-    report(warnings, &draft.warnings, json_get_str(draft.spec, "name"));
+    bool valid = normalizer.errors.count == 0;
+    report(errors, &normalizer.errors, json_get_str(normalizer.spec, "name"));
+    report(warnings, &normalizer.warnings, json_get_str(normalizer.spec, "name"));
     if (valid)
-        return draft.spec;
-    json_decref(draft.spec);
+        return normalizer.spec;
+    json_decref(normalizer.spec);
     return NULL;
 }
 

@@ -25,9 +25,9 @@ static int reset(UNUSED void **state)
     return 0;
 }
 
-static unsigned feed(enum input_kind event)
+static unsigned feed(enum input_kind kind)
 {
-    return lifecycle_step(&life, &policy, &(struct input){.event = event, .now = now});
+    return lifecycle_step(&life, &policy, &(struct input){.kind = kind, .now = now});
 }
 
 static unsigned reach_deadline(void)
@@ -257,7 +257,7 @@ static int pick(int count)
     return rand_r(&seed) % count;
 }
 
-static void check_invariants(const struct lifecycle *before, enum input_kind event)
+static void check_invariants(const struct lifecycle *before, enum input_kind kind)
 {
     bool timed = life.phase == PHASE_WAITING || life.phase >= PHASE_DRAINING ||
                  (life.phase == PHASE_STARTING && !life.run.overdue);
@@ -266,14 +266,13 @@ static void check_invariants(const struct lifecycle *before, enum input_kind eve
     assert_int_equal(life.owed == ACTION_FORGET,
                      life.goal == GOAL_REMOVE && !lifecycle_has_process(&life));
     assert_true(before->goal != GOAL_REMOVE || life.goal == GOAL_REMOVE);
-    assert_true(life.restarts >= before->restarts || event == INPUT_RESET);
+    assert_true(life.restarts >= before->restarts || kind == INPUT_RESET);
     /* A live process is never forgotten, and so never started twice. */
     assert_true(!life.run.main_alive || lifecycle_has_process(&life));
     if (before->run.main_alive && !life.run.main_alive)
-        assert_true(event == INPUT_EXITED || event == INPUT_SPAWN_FAILED ||
-                    event == INPUT_SPAWN_LOST);
+        assert_true(kind == INPUT_EXITED || kind == INPUT_SPAWN_FAILED || kind == INPUT_SPAWN_LOST);
     /* What was stopped stays stopped. */
-    if (!lifecycle_wants_to_run(before) && event != INPUT_START && event != INPUT_RESTART)
+    if (!lifecycle_wants_to_run(before) && kind != INPUT_START && kind != INPUT_RESTART)
         assert_false(lifecycle_wants_to_run(&life));
     if (life.phase == PHASE_ONLINE)
         assert_true(life.goal == GOAL_RUN && (!policy.must_listen || life.run.listening) &&
@@ -292,10 +291,10 @@ static void random_events_keep_the_invariants_and_a_stop_always_ends(UNUSED void
             struct lifecycle before = life;
             now += pick(600);
             struct input input = {pick(INPUT_COUNT), now, pick(9999), pick(2) << 8, !pick(5)};
-            if (input.event == INPUT_REMOVE && pick(8))
+            if (input.kind == INPUT_REMOVE && pick(8))
                 continue;
             lifecycle_step(&life, &policy, &input);
-            check_invariants(&before, input.event);
+            check_invariants(&before, input.kind);
         }
         feed(INPUT_STOP);
         feed(INPUT_UNNEEDED);

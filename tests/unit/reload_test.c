@@ -10,16 +10,16 @@ static void the_first_successor_is_on_trial_alone(UNUSED void **state)
 {
     struct rollout rollout = {.parallel = 2, .trial_ms = 1000};
     struct rollout_slot slots[4] = {0};
-    assert_int_equal(rollout_plan(&rollout, slots, 4, 100), VERDICT_UNDER_WAY);
+    assert_int_equal(rollout_decide(&rollout, slots, 4, 100), VERDICT_UNDER_WAY);
     assert_int_equal(slots[0].move, MOVE_LAUNCH);
     assert_int_equal(slots[1].move, MOVE_NONE);
 
     slots[0] = (struct rollout_slot){.successor = SUCCESSOR_READY, .ready_at = 200};
-    rollout_plan(&rollout, slots, 4, 1199);
+    rollout_decide(&rollout, slots, 4, 1199);
     assert_int_equal(slots[0].move, MOVE_NONE);
     assert_int_equal(rollout.wake_at, 1200);
 
-    rollout_plan(&rollout, slots, 4, 1200);
+    rollout_decide(&rollout, slots, 4, 1200);
     assert_int_equal(slots[0].move, MOVE_PROMOTE);
     assert_int_equal(slots[1].move, MOVE_LAUNCH);
     assert_int_equal(slots[2].move, MOVE_LAUNCH);
@@ -31,7 +31,7 @@ static void a_failure_stops_every_move(UNUSED void **state)
     struct rollout rollout = {.proven = true, .parallel = 3};
     struct rollout_slot slots[3] = {{.successor = SUCCESSOR_READY},
                                     {.successor = SUCCESSOR_FAILED}};
-    assert_int_equal(rollout_plan(&rollout, slots, 3, 5), VERDICT_FAILED);
+    assert_int_equal(rollout_decide(&rollout, slots, 3, 5), VERDICT_FAILED);
     for (size_t i = 0; i < 3; i++)
         assert_int_equal(slots[i].move, MOVE_NONE);
 }
@@ -79,7 +79,7 @@ static void random_reloads_end_and_retire_nothing_unproven(UNUSED void **state)
             else if (slot->successor == SUCCESSOR_STARTING)
                 *slot = (struct rollout_slot){.successor = SUCCESSOR_READY, .ready_at = now};
             bool was_proven = rollout.proven;
-            verdict = rollout_plan(&rollout, slots, count, now);
+            verdict = rollout_decide(&rollout, slots, count, now);
             if (verdict != VERDICT_FAILED)
                 count = carry_out(&rollout, slots, count, was_proven, now);
             assert_int_equal(verdict == VERDICT_DONE, count == 0);

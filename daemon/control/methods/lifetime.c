@@ -5,8 +5,8 @@
 #include "daemon/keeper/descriptors.h"
 #include "daemon/storage/journal/journal.h"
 #include "daemon/storage/list/store.h"
-#include "daemon/supervise/commands/commands.h"
 #include "daemon/supervise/events/history.h"
+#include "daemon/supervise/operations/app_control.h"
 
 #include <sys/param.h>
 #include <unistd.h>
@@ -66,7 +66,7 @@ void method_kill(struct call *call)
     kills[kill_count++] = call;
     if (!json_get_bool(call->params, "keep_list", false))
         FOR_EACH_APP (app)
-            app_stop(&(struct order){.why = "pm kill"}, app, NULL, INPUT_REMOVE);
+            app_stop(&(struct origin){.why = "pm kill"}, app, NULL, INPUT_REMOVE);
     lifetime_shut_down(0);
 }
 

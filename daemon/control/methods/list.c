@@ -1,6 +1,7 @@
 /* list and describe. */
 #include "daemon/control/instance_view.h"
 #include "daemon/control/methods.h"
+#include "daemon/control/own_user.h"
 #include "daemon/control/targets.h"
 #include "daemon/io/channel.h"
 #include "daemon/supervise/events/events.h"
@@ -217,7 +218,7 @@ static bool ping_event_loops(struct listing *listing)
     bool any = false;
     for (size_t i = 0; i < listing->ids.count; i++) {
         const struct instance *instance = instance_by_id(listing->ids.items[i]);
-        if (!instance->process)
+        if (!instance || !instance->process)
             continue;
         any = true;
         /* One that is still booting has no event loop to speak of. */
@@ -228,6 +229,15 @@ static bool ping_event_loops(struct listing *listing)
     }
     listing->pinged_at_us = clock_steady_us();
     return any;
+}
+
+static void begin(void *data)
+{
+    struct listing *listing = data;
+    bool measuring = listing->view.usage && ping_event_loops(listing);
+    if (measuring)
+        ports_refresh();
+    loop_run_sliced(measuring ? measure_rows : write_rows, listing);
 }
 
 static void list(struct call *call, bool describing)
@@ -247,10 +257,10 @@ static void list(struct call *call, bool describing)
     rpc_begin_result(&listing->out, call->id);
     buf_add_char(&listing->out, '[');
     selection_add_ids(selection, &listing->ids);
-    bool measuring = listing->view.usage && ping_event_loops(listing);
-    if (measuring)
-        ports_refresh();
-    loop_run_sliced(measuring ? measure_rows : write_rows, listing);
+    if (listing->view.detail)
+        own_user_look_up(begin, listing);
+    else
+        begin(listing);
 }
 
 void method_list(struct call *call)

@@ -49,7 +49,7 @@ static bool flush_pipes(UNUSED const json_t *params, struct instance *instance,
 
 static void flush_selected(struct command *command, json_t *selected)
 {
-    struct operation *operation = command->order.operation;
+    struct operation *operation = command->origin.operation;
     size_t first = operation->touched.count;
     command_each_instance(command, selected, flush_pipes);
     for (size_t i = first; i < operation->touched.count; i++) {
@@ -70,7 +70,7 @@ void method_flush(struct call *call)
     struct command *command = command_new(call, NULL);
     AUTO_FREE char *own_log = home_path(DAEMON_LOG_NAME);
     if (!json_object_get(call->params, "targets") && !json_object_get(call->params, "names"))
-        empty_files(command->order.operation, "pm", &own_log, 1);
+        empty_files(command->origin.operation, "pm", &own_log, 1);
     command_each(command, selection, flush_selected, command_finish);
 }
 

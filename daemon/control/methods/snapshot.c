@@ -55,9 +55,9 @@ static void start_ids(struct command *command, struct app *app, struct intlist *
 {
     intlist_sort(ids);
     if (ids->count > 0)
-        app_start(&command->order, app, ids);
-    operation_note_change(command->order.operation, app->name, ids->count ? "started" : "unchanged",
-                          NULL);
+        app_start(&command->origin, app, ids);
+    operation_note_change(command->origin.operation, app->name,
+                          ids->count ? "started" : "unchanged", NULL);
 }
 
 /* Those that are on their way up already are awaited too. */
@@ -80,7 +80,7 @@ static void revive(struct command *command, json_t *entry)
     const json_t *saved = json_object_get(entry, "instances");
     struct app *app = app_find(json_get_str(spec, "name"));
     if (app && app_is_enabled(app)) {
-        operation_note_change(command->order.operation, app->name, "unchanged", NULL);
+        operation_note_change(command->origin.operation, app->name, "unchanged", NULL);
         return;
     }
     struct caller_env *caller = caller_env_get(json_object_get(entry, "env"));
@@ -125,10 +125,10 @@ static void resurrect(void *data, int cause)
     if (!items)
         return;
     struct command *command = command_new(call, "pm resurrect");
-    command->order.restores = true;
+    command->origin.restores = true;
     command_begin_changes(command);
     if (notice.text[0])
-        operation_fail(command->order.operation, "pm", notice.text);
+        operation_fail(command->origin.operation, "pm", notice.text);
     command_each(command, items, saved ? revive : wake, command_finish);
 }
 

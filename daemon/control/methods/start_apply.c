@@ -12,7 +12,7 @@ static void normalize(struct command *command, json_t *written)
     json_auto_t *spec =
         spec_normalize(written, command_folder(command), &command->errors, &warnings);
     for (size_t i = 0; i < warnings.count; i++)
-        operation_notice(command->order.operation, "%s", warnings.items[i]);
+        operation_notice(command->origin.operation, "%s", warnings.items[i]);
     if (!spec)
         return;
     const char *name = json_get_str(spec, "name");
@@ -62,18 +62,18 @@ static const char *start_again(struct command *command, struct app *app, struct 
     int count = app_config_instance_count(&release->config);
     bool running = is_running(app);
     if (text_equal(existing, "reload"))
-        return app_reload(&command->order, app, release, count) ? "reloaded"
-               : running                                        ? "restarted"
-                                                                : "started";
+        return app_reload(&command->origin, app, release, count) ? "reloaded"
+               : running                                         ? "restarted"
+                                                                 : "started";
     if (!running || text_equal(existing, "restart")) {
-        app_restart(&command->order, app, NULL, release, count);
+        app_restart(&command->origin, app, NULL, release, count);
         return running ? "restarted" : "started";
     }
     if (text_equal(existing, "add") && only_count_differs(keys)) {
-        app_scale(&command->order, app, app_count(app) + count);
+        app_scale(&command->origin, app, app_count(app) + count);
         return "scaled";
     }
-    operation_fail(command->order.operation, app->name,
+    operation_fail(command->origin.operation, app->name,
                    only_count_differs(keys)
                        ? "it is already running; use restart, or -f for more instances"
                        : "it is already running, with other settings; use --name for a second app, "
@@ -93,10 +93,10 @@ static void start_one(struct command *command, struct app_change *change)
         spec_changed_keys(app->release->spec, release->spec, &keys);
         action = start_again(command, app, release, &keys);
     } else {
-        app_create(&command->order, release);
+        app_create(&command->origin, release);
     }
     if (action)
-        operation_note_change(command->order.operation, change->name, action, &keys);
+        operation_note_change(command->origin.operation, change->name, action, &keys);
 }
 
 static void start_all(struct command *command)
@@ -111,7 +111,7 @@ void method_start_apps(struct call *call)
 }
 
 /* `plan` has just been read from the same files. */
-static bool env_file_changed(struct app *app, const struct plan *plan)
+static bool env_file_changed(struct app *app, const struct launch_plan *plan)
 {
     if (!plan || !plan->file_variables)
         return false;
@@ -134,7 +134,7 @@ static void keep_running_with(struct app *app, const struct release *wanted)
     if (json_equal(app->release->spec, wanted->spec))
         return;
     struct release *release = release_new(wanted->spec, app->release->caller, 0);
-    plan_assign(&release->plan, wanted->plan);
+    launch_plan_assign(&release->plan, wanted->plan);
     app_set_release(app, release);
     release_drop(release);
 }
@@ -156,13 +156,13 @@ static const char *apply_changes(struct command *command, struct app *app,
 
     if (rolls && app_is_enabled(app)) {
         bool reloads = is_dry_run(command) ? !reload_obstacle(app, release)
-                                           : app_reload(&command->order, app, release, count);
+                                           : app_reload(&command->origin, app, release, count);
         return reloads ? "reloaded" : "restarted";
     }
     if (!is_dry_run(command) && !app->reload_target)
         keep_running_with(app, release);
     if (!is_dry_run(command) && scales)
-        app_scale(&command->order, app, count);
+        app_scale(&command->origin, app, count);
     return rolls ? "updated" : scales ? "scaled" : "unchanged";
 }
 
@@ -176,10 +176,10 @@ static void apply_one(struct command *command, struct app_change *change)
     } else if (validation_passes(command, change, NULL)) {
         action = change->release->config.autostart ? "started" : "added";
         if (!is_dry_run(command))
-            app_create(&command->order, change->release);
+            app_create(&command->origin, change->release);
     }
     if (action)
-        operation_note_change(command->order.operation, change->name, action, &keys);
+        operation_note_change(command->origin.operation, change->name, action, &keys);
 }
 
 static void prune(struct command *command)
@@ -191,9 +191,9 @@ static void prune(struct command *command)
         if (!file || json_object_get(kept, app->name) || app_count(app) == 0 ||
             !text_equal(app->release->config.config_file, file))
             continue;
-        operation_note_change(command->order.operation, app->name, "deleted", NULL);
+        operation_note_change(command->origin.operation, app->name, "deleted", NULL);
         if (!is_dry_run(command))
-            app_stop(&command->order, app, NULL, INPUT_REMOVE);
+            app_stop(&command->origin, app, NULL, INPUT_REMOVE);
     }
     command_finish(command);
 }
@@ -201,7 +201,7 @@ static void prune(struct command *command)
 static void apply_all(struct command *command)
 {
     /* The daemon's own is the one at boot. */
-    command->order.restores = !command->call->client;
+    command->origin.restores = !command->call->client;
     struct app_change *change;
     DL_FOREACH (command->changes, change) {
         struct app *app = app_find_listed(change->name);

@@ -33,8 +33,8 @@ static void start_one(struct command *command, struct app_change *change)
     AUTO_INTLIST struct intlist ids = {0};
     if (!app || !validation_passes(command, change, app))
         return;
-    app_start(&command->order, app, selected_ids(change->selected, &ids));
-    operation_note_change(command->order.operation, app->name, "started", NULL);
+    app_start(&command->origin, app, selected_ids(change->selected, &ids));
+    operation_note_change(command->origin.operation, app->name, "started", NULL);
 }
 
 static void start_all(struct command *command)
@@ -61,7 +61,7 @@ static void overlay(struct command *command, json_t *selected)
             ? json_incref(current)
             : spec_overlay(current, settings, command_folder(command), &command->errors, &warnings);
     for (size_t i = 0; i < warnings.count; i++)
-        operation_notice(command->order.operation, "%s", warnings.items[i]);
+        operation_notice(command->origin.operation, "%s", warnings.items[i]);
     if (!spec)
         return;
     bool same =
@@ -84,12 +84,12 @@ static void renew(struct command *command, const struct app_change *change, bool
     if (release != app->release)
         spec_changed_keys(app->release->spec, release->spec, &keys);
     if (reloading)
-        reloading = app_reload(&command->order, app, release, change->count);
+        reloading = app_reload(&command->origin, app, release, change->count);
     else
-        app_restart(&command->order, app, selected_ids(change->selected, &ids), release,
+        app_restart(&command->origin, app, selected_ids(change->selected, &ids), release,
                     change->count);
-    operation_note_change(command->order.operation, app->name, reloading ? "reloaded" : "restarted",
-                          &keys);
+    operation_note_change(command->origin.operation, app->name,
+                          reloading ? "reloaded" : "restarted", &keys);
 }
 
 static void restart_one(struct command *command, struct app_change *change)
@@ -141,15 +141,15 @@ void method_reload(struct call *call)
     begin_renewal(call, "pm reload", reload_all);
 }
 
-static void end_selected(struct command *command, const json_t *selected, enum input_kind event)
+static void end_selected(struct command *command, const json_t *selected, enum input_kind kind)
 {
     struct app *app = selected_app(selected);
     AUTO_INTLIST struct intlist ids = {0};
     if (!app)
         return;
-    app_stop(&command->order, app, selected_ids(selected, &ids), event);
-    operation_note_change(command->order.operation, app->name,
-                          event == INPUT_STOP ? "stopped" : "deleted", NULL);
+    app_stop(&command->origin, app, selected_ids(selected, &ids), kind);
+    operation_note_change(command->origin.operation, app->name,
+                          kind == INPUT_STOP ? "stopped" : "deleted", NULL);
 }
 
 static void stop_selected(struct command *command, json_t *selected)
@@ -197,13 +197,13 @@ static void scale_one(struct command *command, struct app_change *change)
     int now = app_count(app), count = change->count = wanted_count(command, app);
     if (count < 0) {
         AUTO_FREE char *reason = xasprintf("it has only %d instances", now);
-        operation_fail(command->order.operation, app->name, reason);
+        operation_fail(command->origin.operation, app->name, reason);
     } else if (count == 0) {
-        app_stop(&command->order, app, NULL, INPUT_REMOVE);
-        operation_note_change(command->order.operation, app->name, "deleted", NULL);
+        app_stop(&command->origin, app, NULL, INPUT_REMOVE);
+        operation_note_change(command->origin.operation, app->name, "deleted", NULL);
     } else if (count <= now || validation_passes(command, change, app)) {
-        app_scale(&command->order, app, count);
-        operation_note_change(command->order.operation, app->name,
+        app_scale(&command->origin, app, count);
+        operation_note_change(command->origin.operation, app->name,
                               count == now ? "unchanged" : "scaled", NULL);
     }
 }

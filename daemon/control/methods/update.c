@@ -54,14 +54,14 @@ static void on_stored(UNUSED void *data, UNUSED const char *problem)
     log_prepare_handover(hand_over, NULL);
 }
 
-static void on_trial_done(UNUSED void *data, int status, const char *said)
+static void on_trial_done(UNUSED void *data, int status, const char *last_output)
 {
-    if (status == 0 && text_equal(said, UPDATE_TRIAL_PASSED)) {
+    if (status == 0 && text_equal(last_output, UPDATE_TRIAL_PASSED)) {
         store_sync(on_stored, NULL);
         return;
     }
-    AUTO_FREE char *how =
-        status == 0 ? xstrdup("did not answer as a pmd does") : subprocess_outcome(status, said);
+    AUTO_FREE char *how = status == 0 ? xstrdup("did not answer as a pmd does")
+                                      : subprocess_outcome(status, last_output);
     AUTO_FREE char *why = xasprintf("its trial run %s", how);
     give_up(why);
 }

@@ -2,7 +2,7 @@
 #include "daemon/control/instance_view.h"
 #include "daemon/control/methods.h"
 #include "daemon/control/targets.h"
-#include "daemon/supervise/commands/operation.h"
+#include "daemon/supervise/operations/operation.h"
 #include "src/os/clock.h"
 
 struct wait {

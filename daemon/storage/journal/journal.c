@@ -8,13 +8,13 @@
 #include "daemon/supervise/events/events.h"
 #include "daemon/supervise/model/changes.h"
 #include "daemon/supervise/process/orphan_log.h"
+#include "daemon/supervise/process/pid_file.h"
 #include "daemon/supervise/process/stop.h"
 #include "daemon/supervise/traffic/app_socket.h"
 #include "daemon/supervise/triggers/limit.h"
 #include "daemon/supervise/triggers/watch.h"
 #include "src/base/text.h"
 #include "src/os/file.h"
-#include "daemon/supervise/process/pid_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,12 +33,12 @@ static struct {
     json_t *note;
 } journal;
 
-static void add_plan(struct buf *out, struct plan *plan)
+static void add_plan(struct buf *out, struct launch_plan *plan)
 {
     if (!plan || plan->journaled == journal.edition)
         return;
     plan->journaled = journal.edition;
-    json_auto_t *saved = plan_save(plan);
+    json_auto_t *saved = launch_plan_save(plan);
     record_begin(out, "plan", plan->hash);
     member_json(out, "plan", saved);
     record_end(out);

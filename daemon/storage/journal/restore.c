@@ -10,6 +10,8 @@
 #include "daemon/storage/records.h"
 #include "daemon/supervise/events/events.h"
 #include "daemon/supervise/process/orphan_log.h"
+#include "daemon/supervise/process/pid_file.h"
+#include "daemon/supervise/process/prepare.h"
 #include "daemon/supervise/process/process.h"
 #include "daemon/supervise/process/stop.h"
 #include "daemon/supervise/reconcile/reconcile.h"
@@ -17,8 +19,6 @@
 #include "daemon/supervise/traffic/app_socket.h"
 #include "daemon/supervise/triggers/limit.h"
 #include "daemon/supervise/triggers/watch.h"
-#include "daemon/supervise/process/prepare.h"
-#include "daemon/supervise/process/pid_file.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -68,12 +68,12 @@ bool restore_check(int fd, struct error *error)
 }
 
 /* The one that a record's "plan" member names; a new reference, or NULL. */
-static struct plan *find_plan(const struct records *records, const json_t *record)
+static struct launch_plan *find_plan(const struct records *records, const json_t *record)
 {
     const char *hash = json_get_str(record, "plan");
-    struct plan *plan = hash ? plan_find(hash) : NULL;
+    struct launch_plan *plan = hash ? launch_plan_find(hash) : NULL;
     json_auto_t *found = hash && !plan ? records_find(records, "plan", hash) : NULL;
-    return plan ? plan : plan_restore(json_object_get(found, "plan"));
+    return plan ? plan : launch_plan_restore(json_object_get(found, "plan"));
 }
 
 /* A new reference, or NULL. */
@@ -178,7 +178,8 @@ static void restore_orphan_log(void *data, UNUSED const char *key, json_t *recor
 
 static void restore_pid_file(UNUSED void *data, const char *path, json_t *record)
 {
-    pid_file_redo(path, (pid_t)json_get_int(record, "pid", 0), json_get_bool(record, "remove", false));
+    pid_file_redo(path, (pid_t)json_get_int(record, "pid", 0),
+                  json_get_bool(record, "remove", false));
 }
 
 bool restore_read(json_t **note, struct error *error)

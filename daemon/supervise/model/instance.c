@@ -148,7 +148,7 @@ struct release *instance_release(const struct instance *instance)
     return !instance_is_listed(instance) && app->reload_target ? app->reload_target : app->release;
 }
 
-const struct plan *instance_plan(const struct instance *instance)
+const struct launch_plan *instance_plan(const struct instance *instance)
 {
     const struct process *process = instance->process;
     return process && process->plan ? process->plan : instance_release(instance)->plan;

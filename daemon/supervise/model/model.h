@@ -34,7 +34,8 @@ enum log_check_state {
 
 struct process {
     struct release *release;
-    struct plan *plan; /* what it was started from; NULL if a daemon of version 0.1 did that */
+    struct launch_plan
+        *plan; /* what it was started from; NULL if a daemon of version 0.1 did that */
     struct tree tree;
     enum runtime runtime;
     bool cluster;
@@ -191,6 +192,6 @@ bool instance_runs_app(const struct instance *instance);
 struct release *instance_release(const struct instance *instance);
 
 /* The plan that it runs, or that its release last had; or NULL. */
-const struct plan *instance_plan(const struct instance *instance);
+const struct launch_plan *instance_plan(const struct instance *instance);
 
 uint64_t supervisor_next_mark(enum mark_kind kind);

@@ -88,7 +88,7 @@ void release_drop(struct release *release)
         return;
     caller_env_drop(release->caller);
     json_decref(release->spec);
-    plan_drop(release->plan);
+    launch_plan_drop(release->plan);
     free(release);
 }
 
@@ -99,7 +99,7 @@ void release_assign(struct release **slot, struct release *release)
     release_drop(old);
 }
 
-json_t *release_environment(const struct release *release, const struct plan *plan)
+json_t *release_environment(const struct release *release, const struct launch_plan *plan)
 {
     return launch_environment(&release->config, release->caller->variables,
                               plan ? plan->file_variables : NULL);
@@ -111,11 +111,11 @@ bool release_is_cluster(const struct release *release)
                          : release->config.exec_mode == EXEC_MODE_CLUSTER;
 }
 
-void release_set_plan(struct release *release, struct plan *plan)
+void release_set_plan(struct release *release, struct launch_plan *plan)
 {
     if (release->plan != plan)
         release->journaled = 0;
-    plan_assign(&release->plan, plan);
+    launch_plan_assign(&release->plan, plan);
     release->plan_is_fresh = true;
 }
 

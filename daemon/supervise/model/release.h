@@ -1,14 +1,14 @@
 /* One version of an app's settings, with the environment of whoever asked for it. */
 #pragma once
 
-#include "daemon/supervise/model/plan.h"
+#include "daemon/supervise/model/launch_plan.h"
 
 /* A thousand apps from one command share one copy. */
 struct caller_env {
     int references;
     char hash[17];
     json_t *variables;
-    unsigned written[3]; /* see persist/records.h */
+    unsigned written[3]; /* see storage/records.h */
     UT_hash_handle hh;
 };
 
@@ -20,9 +20,9 @@ struct release {
     json_t *spec;
     struct caller_env *caller;
     struct app_config config;
-    struct plan *plan;  /* as last resolved; NULL before the first time */
-    bool plan_is_fresh; /* the next start may use it as it is */
-    bool is_resolving;  /* for a start */
+    struct launch_plan *plan; /* as last resolved; NULL before the first time */
+    bool plan_is_fresh;       /* the next start may use it as it is */
+    bool is_resolving;        /* for a start */
 };
 
 /* An object of strings. */
@@ -42,9 +42,9 @@ void release_drop(struct release *release);
 void release_assign(struct release **slot, struct release *release);
 
 /* The app's own variables under `plan`, which may be NULL. */
-json_t *release_environment(const struct release *release, const struct plan *plan);
+json_t *release_environment(const struct release *release, const struct launch_plan *plan);
 /* Whether its instances are a cluster. Before it is resolved, this goes by the settings. */
 bool release_is_cluster(const struct release *release);
-void release_set_plan(struct release *release, struct plan *plan);
+void release_set_plan(struct release *release, struct launch_plan *plan);
 /* The files may have changed, so the next start reads them again. */
 void release_expire_plan(struct release *release);

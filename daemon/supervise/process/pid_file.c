@@ -18,9 +18,6 @@
 #include <unistd.h>
 
 #define SUFFIX ".pid"
-/* Starting apps comes first, and may want this CPU. */
-#define GATHER_MS 3
-#define GATHER_MAX_MS 1000
 #define SYNC_LIMIT_MS 2000
 
 struct sync_request {
@@ -166,8 +163,8 @@ static void on_gathered(void *data)
 {
     struct folder *folder = data;
     int64_t now = clock_steady_ms();
-    if (reconcile_is_busy() && now - folder->gathering_since < GATHER_MAX_MS)
-        timer_set(&folder->timer, now + GATHER_MS, on_gathered, folder);
+    if (reconcile_has_priority_over(folder->gathering_since))
+        timer_set(&folder->timer, now + RECONCILE_LULL_MS, on_gathered, folder);
     else
         begin_writing(folder);
 }
@@ -191,7 +188,7 @@ static void add_change(struct pid_file change)
     }
     if (!folder->gathering.files) {
         folder->gathering_since = clock_steady_ms();
-        timer_set(&folder->timer, folder->gathering_since + GATHER_MS, on_gathered, folder);
+        timer_set(&folder->timer, folder->gathering_since + RECONCILE_LULL_MS, on_gathered, folder);
     }
     struct pid_file *file = xmalloc(sizeof *file);
     *file = change;
@@ -203,7 +200,8 @@ static void change_for(const struct instance *instance, bool remove)
 {
     char *path = path_if_kept(instance);
     if (path)
-        add_change((struct pid_file){path, instance->process->tree.pid, remove, .key = instance->key});
+        add_change(
+            (struct pid_file){path, instance->process->tree.pid, remove, .key = instance->key});
 }
 
 void pid_file_write_soon(const struct instance *instance)

@@ -11,9 +11,11 @@
 #include "daemon/supervise/monitor/readiness.h"
 #include "daemon/supervise/monitor/sampler.h"
 #include "daemon/supervise/process/command_line.h"
+#include "daemon/supervise/process/log_files.h"
 #include "daemon/supervise/process/messages.h"
 #include "daemon/supervise/process/orphan_log.h"
 #include "daemon/supervise/process/pid_file.h"
+#include "daemon/supervise/process/prepare.h"
 #include "daemon/supervise/process/stop.h"
 #include "daemon/supervise/process/variables.h"
 #include "daemon/supervise/reconcile/reconcile.h"
@@ -21,7 +23,6 @@
 #include "daemon/supervise/traffic/app_socket.h"
 #include "src/os/clock.h"
 #include "src/os/file.h"
-#include "daemon/supervise/process/prepare.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -124,8 +125,10 @@ static void begin_watching(struct instance *instance)
     if (instance->life.run.main_alive)
         instance_index_pid(instance);
     sampler_begin(instance);
-    if (instance->life.phase == PHASE_STARTING)
+    if (instance->life.phase == PHASE_STARTING) {
         pid_file_write_soon(instance);
+        log_files_create_soon(instance);
+    }
     readiness_watch(instance);
     health_begin(instance);
 }
@@ -142,8 +145,8 @@ static void on_executed(void *data, const char *problem)
     }
 }
 
-static bool execute(struct instance *instance, json_t *environment,
-                    const int childs[END_COUNT], struct error *error)
+static bool execute(struct instance *instance, json_t *environment, const int childs[END_COUNT],
+                    struct error *error)
 {
     struct command_line command;
     if (!command_line_build(&command, instance, environment, childs, error))
@@ -162,8 +165,6 @@ static bool execute(struct instance *instance, json_t *environment,
     instance->process->tree.main_alive = true;
     ports_begin(&instance->process->ports);
     begin_watching(instance);
-    if (instance->process->log)
-        log_capture_create_files(instance->process->log);
     return true;
 }
 
@@ -171,7 +172,7 @@ static bool create(struct instance *instance, struct error *error)
 {
     struct process *process = process_new(instance_release(instance));
     const struct app_config *config = &process->release->config;
-    plan_assign(&process->plan, process->release->plan);
+    launch_plan_assign(&process->plan, process->release->plan);
     const struct launch *launch = &process->plan->launch;
     json_auto_t *environment = release_environment(process->release, process->plan);
     bool serves = instance_runs_app(instance);
@@ -201,7 +202,8 @@ void process_start(struct instance *instance)
         return;
     struct error error;
     bool has_setup = instance_release(instance)->plan->launch.setup != NULL;
-    if (!setup_is_done(instance, has_setup) || (instance_runs_app(instance) && !app_socket_is_ready(instance, instance_release(instance))))
+    if (!setup_is_done(instance, has_setup) ||
+        (instance_runs_app(instance) && !app_socket_is_ready(instance, instance_release(instance))))
         return;
     instance->log_check = LOG_CHECK_NONE;
     if (!create(instance, &error))
@@ -254,7 +256,7 @@ void process_end(struct instance *instance)
     for (int end = 0; end < END_COUNT; end++)
         fd_close(&process->ends[end]);
     ports_free(&process->ports);
-    plan_drop(process->plan);
+    launch_plan_drop(process->plan);
     release_drop(process->release);
     free(process);
     instance->process = NULL;

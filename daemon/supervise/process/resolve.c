@@ -14,7 +14,7 @@ struct resolution {
     bool is_overdue;
 
     /* The thread's, until the job ends. */
-    struct plan made;
+    struct launch_plan made;
     bool resolved;
     struct strlist warnings;
     struct error error;
@@ -23,7 +23,7 @@ struct resolution {
 static void read_files(void *data)
 {
     struct resolution *job = data;
-    struct plan *made = &job->made;
+    struct launch_plan *made = &job->made;
     if (job->config.env_file) {
         made->file_variables = launch_read_env_files(&job->config, &job->warnings, &job->error);
         if (!made->file_variables)
@@ -45,9 +45,9 @@ static void resolve(void *data)
 static void on_overdue(void *data)
 {
     struct resolution *job = data;
-    AUTO_FREE char *problem =
-        xasprintf("its files in %s, or the list of users, did not answer within %d s; is a filesystem hung?",
-                  job->config.cwd, RESOLVE_LIMIT_S);
+    AUTO_FREE char *problem = xasprintf(
+        "its files in %s, or the list of users, did not answer within %d s; is a filesystem hung?",
+        job->config.cwd, RESOLVE_LIMIT_S);
     job->is_overdue = true;
     if (job->done)
         job->done(job->data, problem, &(struct strlist){0});
@@ -57,13 +57,13 @@ static void on_resolved(void *data)
 {
     struct resolution *job = data;
     if (job->resolved) {
-        struct plan *plan = plan_share(&job->made);
+        struct launch_plan *plan = launch_plan_share(&job->made);
         release_set_plan(job->release, plan);
-        plan_drop(plan);
+        launch_plan_drop(plan);
     }
     if (job->done && !job->is_overdue)
         job->done(job->data, job->resolved ? NULL : job->error.text, &job->warnings);
-    plan_discard(&job->made);
+    launch_plan_discard(&job->made);
     strlist_free(&job->warnings);
     release_drop(job->release);
     free(job);
@@ -76,6 +76,7 @@ void resolve_release(struct release *release, int count, resolve_done_fn *done, 
     if (count > 0)
         job->config.instances = count;
     /* So that the retries of an app whose disk hangs take one thread, and not one each. */
-    AUTO_FREE char *queue = xasprintf("resolve %s %s %s", job->config.name, job->config.cwd, job->config.script);
+    AUTO_FREE char *queue =
+        xasprintf("resolve %s %s %s", job->config.name, job->config.cwd, job->config.script);
     background_run_within(queue, RESOLVE_LIMIT_S * 1000, resolve, on_overdue, on_resolved, job);
 }

@@ -3,7 +3,7 @@
 #include "daemon/io/cluster/cluster.h"
 #include "daemon/proc/orphans.h"
 #include "daemon/proc/reaper.h"
-#include "daemon/proc/stop_plan.h"
+#include "daemon/proc/stop_targets.h"
 #include "daemon/supervise/reconcile/reconcile.h"
 #include "daemon/supervise/reconcile/transition.h"
 #include "daemon/supervise/traffic/app_socket.h"
@@ -21,7 +21,7 @@
 #define REPEAT_AFTER_MS 2000
 
 struct stop {
-    struct stop_plan plan;
+    struct stop_targets targets;
     enum stop_turn turn;
     bool signalled;    /* this turn has had the signal */
     int64_t turn_at;   /* when it had it, or else when it came */
@@ -82,20 +82,20 @@ static bool ask_to_stop(struct instance *instance)
     bool spares = spares_descendants(process);
     if (stop->repeat_at == 0) {
         if (!spares)
-            stop_plan_make(&stop->plan, &process->tree, signal);
+            stop_targets_make(&stop->targets, &process->tree, signal);
         set_turn(instance, spares ? TURN_REST : TURN_SERVER, true);
         supervisor.hooks->commit();
     } else if (clock_steady_ms() < stop->repeat_at &&
-               (spares || stop_plan_is_running(&stop->plan, TURN_SERVER))) {
+               (spares || stop_targets_is_running(&stop->targets, TURN_SERVER))) {
         return false;
     }
     if (send_shutdown_message(instance))
         return true;
-    stop_plan_pause_shells(&stop->plan);
+    stop_targets_pause_shells(&stop->targets);
     if (spares)
         signal_all(process, signal);
     else
-        stop_plan_signal(&stop->plan, TURN_SERVER, signal);
+        stop_targets_signal(&stop->targets, TURN_SERVER, signal);
     return true;
 }
 
@@ -105,11 +105,11 @@ static void take_turns(struct instance *instance)
     const struct process *process = instance->process;
     struct stop *stop = process->stop;
     int signal = stop_signal(instance);
-    while (stop->turn != TURN_REST && !stop_plan_is_running(&stop->plan, stop->turn)) {
+    while (stop->turn != TURN_REST && !stop_targets_is_running(&stop->targets, stop->turn)) {
         set_turn(instance, stop->turn + 1, false);
         /* Only the exit of a main process invalidates by itself. */
         if (stop->turn == TURN_REST &&
-            (process->tree.main_alive || !stop_plan_is_only(&stop->plan, process->tree.pid)))
+            (process->tree.main_alive || !stop_targets_is_only(&stop->targets, process->tree.pid)))
             orphans_invalidate(process->tree.pid);
     }
     if (stop->signalled)
@@ -118,12 +118,12 @@ static void take_turns(struct instance *instance)
         if (!orphans_update(&process->tree))
             return;
         signal_all(process, signal);
-        stop_plan_resume_shells(&stop->plan);
+        stop_targets_resume_shells(&stop->targets);
     } else {
         if (stop->turn == TURN_READER &&
             clock_steady_ms() < stop->turn_at + short_wait(instance, GRACE_MS))
             return;
-        stop_plan_signal(&stop->plan, stop->turn, signal);
+        stop_targets_signal(&stop->targets, stop->turn, signal);
     }
     set_turn(instance, stop->turn, true);
 }
@@ -216,9 +216,9 @@ static bool send_signals(struct instance *instance)
     else if (ask_to_stop(instance))
         instance_apply(instance, INPUT_PERFORMED);
     if (stop->turn != TURN_REST)
-        return process->tree.main_alive && stop_plan_is_only(&stop->plan, process->tree.pid);
+        return process->tree.main_alive && stop_targets_is_only(&stop->targets, process->tree.pid);
     return stop->signalled &&
-           !(stop_signal(instance) == SIGINT && stop_plan_end_restart_loops(&stop->plan)) &&
+           !(stop_signal(instance) == SIGINT && stop_targets_end_restart_loops(&stop->targets)) &&
            process->tree.main_alive;
 }
 
@@ -260,7 +260,7 @@ void stop_forget(struct instance *instance)
     if (!stop)
         return;
     timer_cancel(&stop->timer);
-    stop_plan_free(&stop->plan);
+    stop_targets_free(&stop->targets);
     free(stop);
     instance->process->stop = NULL;
 }
@@ -273,7 +273,7 @@ json_t *stop_save(const struct instance *instance)
     json_t *saved = json_object();
     json_put_str(saved, "turn", stop_turn_name(stop->turn));
     json_put_bool(saved, "signalled", stop->signalled);
-    json_put(saved, "targets", stop_plan_save(&stop->plan));
+    json_put(saved, "targets", stop_targets_save(&stop->targets));
     return saved;
 }
 
@@ -284,7 +284,7 @@ void stop_restore(struct instance *instance, const json_t *saved)
     if (!json_is_object(saved))
         return;
     struct stop *stop = instance->process->stop = xcalloc(1, sizeof *stop);
-    stop_plan_restore(&stop->plan, json_object_get(saved, "targets"));
+    stop_targets_restore(&stop->targets, json_object_get(saved, "targets"));
     stop->turn = stop_turn_named(json_get_str(saved, "turn"));
     stop->signalled = json_get_bool(saved, "signalled", false);
     stop->turn_at = clock_steady_ms();

@@ -64,7 +64,8 @@ static void add_identity(json_t *environment, const struct instance *instance,
     json_put_str(environment, "unique_id", unique);
 }
 
-static void add_plan(json_t *environment, const struct plan *plan, const struct app_config *config)
+static void add_plan(json_t *environment, const struct launch_plan *plan,
+                     const struct app_config *config)
 {
     const struct launch *launch = &plan->launch;
     const struct credentials *credentials = &plan->credentials;
@@ -81,7 +82,7 @@ static void add_plan(json_t *environment, const struct plan *plan, const struct 
 
 void variables_add(json_t *environment, const struct instance *instance)
 {
-    const struct plan *plan = instance_plan(instance);
+    const struct launch_plan *plan = instance_plan(instance);
     const struct app_config *config = &instance_release(instance)->config;
     json_put_str(environment, "PWD", config->cwd);
     if (plan)

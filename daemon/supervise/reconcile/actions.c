@@ -15,7 +15,7 @@ void actions_perform(struct instance *instance)
         reconcile_app(instance->app);
         instance_free(instance);
     } else if (instance->life.owed == ACTION_SPAWN && !instance->enqueued) {
-        /* A gate is judged by the review of its app, which brings the instance back here. */
+        /* The review of its app brings it back here once it has nothing to wait for. */
         if (!instance->commanded || !instance->app->waits_for)
             process_start(instance);
     }

@@ -1,11 +1,11 @@
 #include "daemon/supervise/reconcile/reconcile.h"
 
 #include "daemon/io/cluster/cluster.h"
-#include "daemon/supervise/commands/operation.h"
 #include "daemon/supervise/dependencies/dependents.h"
 #include "daemon/supervise/dependencies/prerequisites.h"
 #include "daemon/supervise/events/events.h"
 #include "daemon/supervise/model/changes.h"
+#include "daemon/supervise/operations/operation.h"
 #include "daemon/supervise/reconcile/actions.h"
 #include "daemon/supervise/reload/reload.h"
 #include "daemon/supervise/traffic/app_socket.h"
@@ -18,6 +18,7 @@
 #include <sys/param.h>
 
 #define LONG_QUEUE 64
+#define PRIORITY_MAX_MS 1000
 
 /* Of instance keys, since an instance may be gone by its turn. */
 struct queue {
@@ -29,6 +30,7 @@ struct queue {
 static struct queue urgent, starts;
 static struct app *unreviewed;
 static bool scheduled;
+static int64_t acted_at;
 
 static size_t queue_length(const struct queue *queue)
 {
@@ -118,6 +120,7 @@ static bool reconcile(UNUSED void *data)
         if (instance) {
             instance->enqueued = false;
             actions_perform(instance);
+            acted_at = clock_steady_ms();
         }
         if (loop_slice_is_over() && clock_steady_us() >= act_until)
             break;
@@ -130,9 +133,11 @@ static bool reconcile(UNUSED void *data)
     return true;
 }
 
-bool reconcile_is_busy(void)
+bool reconcile_has_priority_over(int64_t waiting_since)
 {
-    return scheduled;
+    int64_t now = clock_steady_ms();
+    bool busy = scheduled || now - acted_at < RECONCILE_LULL_MS - 1;
+    return busy && now - waiting_since < PRIORITY_MAX_MS;
 }
 
 void reconcile_soon(void)

@@ -1,9 +1,9 @@
 #include "daemon/supervise/reconcile/reports.h"
 
 #include "daemon/io/log/log.h"
-#include "daemon/supervise/commands/operation.h"
 #include "daemon/supervise/events/events.h"
 #include "daemon/supervise/monitor/health.h"
+#include "daemon/supervise/operations/operation.h"
 
 #include <inttypes.h>
 

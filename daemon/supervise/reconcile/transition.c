@@ -86,44 +86,44 @@ static void step(struct instance *instance, struct input input)
     input.random = (uint32_t)random();
     unsigned reports = lifecycle_step(&instance->life, &policy, &input);
     /* A successor that finishes has not replaced anything. */
-    if (input.event == INPUT_TREE_GONE && roles[instance->role].on_trial &&
+    if (input.kind == INPUT_TREE_GONE && roles[instance->role].on_trial &&
         instance->life.goal == GOAL_RUN)
         reports |= REPORT_FAILED;
-    if (input.event == INPUT_REMOVE)
+    if (input.kind == INPUT_REMOVE)
         instance->app->count = 0;
     bool hopeless = reports_tell(instance, reports);
     bool ended = instance->process && !lifecycle_has_process(&instance->life);
-    if (ended || input.event == INPUT_SPAWN_FAILED)
+    if (ended || input.kind == INPUT_SPAWN_FAILED)
         review_plan(instance);
     if (ended)
         process_end(instance);
     if (hopeless)
-        lifecycle_step(&instance->life, &policy, &(struct input){.event = INPUT_HOPELESS});
+        lifecycle_step(&instance->life, &policy, &(struct input){.kind = INPUT_HOPELESS});
 
     instance_changed(instance);
-    if (input.event == INPUT_PERFORMED)
+    if (input.kind == INPUT_PERFORMED)
         reconcile_soon();
     else
         instance_resume(instance);
 }
 
-void instance_apply(struct instance *instance, enum input_kind event)
+void instance_apply(struct instance *instance, enum input_kind kind)
 {
-    step(instance, (struct input){.event = event});
+    step(instance, (struct input){.kind = kind});
 }
 
-void instance_command(struct instance *instance, enum input_kind event, const char *why)
+void instance_command(struct instance *instance, enum input_kind kind, const char *why)
 {
     bool running = lifecycle_is_running(&instance->life);
-    bool stops = event == INPUT_STOP || event == INPUT_REMOVE;
-    if (event == INPUT_SPAWN_FAILED) {
+    bool stops = kind == INPUT_STOP || kind == INPUT_REMOVE;
+    if (kind == INPUT_SPAWN_FAILED) {
         event_emit(instance->app, instance, EVENT_ERRORED, "%s", why);
         instance_set_reason(instance, why);
-    } else if (running ? event != INPUT_START : stops && lifecycle_wants_to_run(&instance->life)) {
+    } else if (running ? kind != INPUT_START : stops && lifecycle_wants_to_run(&instance->life)) {
         event_emit(instance->app, instance, EVENT_STOP, "%s", why);
         instance_set_reason(instance, why);
     }
-    instance_apply(instance, event);
+    instance_apply(instance, kind);
 }
 
 static bool is_final(const struct instance *instance, int status)

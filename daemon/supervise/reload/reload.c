@@ -1,9 +1,9 @@
 #include "daemon/supervise/reload/reload.h"
 
-#include "daemon/supervise/commands/commands.h"
-#include "daemon/supervise/commands/operation.h"
 #include "daemon/supervise/dependencies/prerequisites.h"
 #include "daemon/supervise/events/events.h"
+#include "daemon/supervise/operations/app_control.h"
+#include "daemon/supervise/operations/operation.h"
 #include "daemon/supervise/process/pid_file.h"
 #include "daemon/supervise/reconcile/reconcile.h"
 #include "daemon/supervise/reconcile/transition.h"
@@ -170,7 +170,7 @@ int64_t reload_advance(struct app *app)
         }
     }
     app->rollout.trial_ms = trial_length(app->reload_target);
-    enum verdict verdict = rollout_plan(&app->rollout, slots, count, clock_steady_ms());
+    enum verdict verdict = rollout_decide(&app->rollout, slots, count, clock_steady_ms());
     for (size_t i = 0; i < count; i++) {
         if (slots[i].move == MOVE_LAUNCH)
             launch_successor(primaries[i]);

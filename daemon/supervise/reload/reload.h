@@ -1,4 +1,4 @@
-/* Carries out a reload, as core/rollout.h plans it. */
+/* Carries out a reload, as decisions/reload.h decides it. */
 #pragma once
 
 #include "daemon/supervise/model/model.h"

@@ -1,10 +1,10 @@
 #include "daemon/supervise/triggers/cron.h"
 
 #include "daemon/decisions/cron_clock.h"
-#include "daemon/supervise/commands/commands.h"
 #include "daemon/supervise/dependencies/prerequisites.h"
 #include "daemon/supervise/events/events.h"
 #include "daemon/supervise/model/changes.h"
+#include "daemon/supervise/operations/app_control.h"
 #include "daemon/supervise/reconcile/transition.h"
 #include "src/os/clock.h"
 
@@ -32,16 +32,16 @@ static void run_scheduled(struct app *app)
 
 static void on_cron_time(struct app *app)
 {
-    const struct order order = {.why = "cron_restart"};
+    const struct origin origin = {.why = "cron_restart"};
     AUTO_INTLIST struct intlist ids = app_enabled_ids(app);
     if (app->release->config.schedule)
         run_scheduled(app);
     else if (app->reload_target)
         event_emit(app, NULL, EVENT_WARNING, "skipped cron_restart: a reload is under way");
     else if ((int)ids.count == app_count(app))
-        app_reload(&order, app, app->release, 0);
+        app_reload(&origin, app, app->release, 0);
     else
-        app_restart(&order, app, &ids, app->release, 0);
+        app_restart(&origin, app, &ids, app->release, 0);
 }
 
 static const char *cron_of(const struct app_config *config)

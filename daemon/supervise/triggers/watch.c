@@ -3,8 +3,8 @@
 #include "daemon/decisions/watch_backoff.h"
 #include "daemon/io/log/log.h"
 #include "daemon/io/watch/watch.h"
-#include "daemon/supervise/commands/commands.h"
 #include "daemon/supervise/events/events.h"
+#include "daemon/supervise/operations/app_control.h"
 #include "daemon/supervise/reconcile/reconcile.h"
 #include "src/base/text.h"
 #include "src/os/clock.h"
@@ -32,7 +32,7 @@ static void restart_for_change(void *data)
         xasprintf("it was restarted before it was ready, because %s changed. " WATCH_CURE, path);
     AUTO_INTLIST struct intlist ids = app_enabled_ids(app);
     operations_fail_all(app, EXPECT_READY, cure);
-    app_restart(&(struct order){.why = why}, app, &ids, app->release, 0);
+    app_restart(&(struct origin){.why = why}, app, &ids, app->release, 0);
 }
 
 static void on_files_changed(void *data, const char *path)

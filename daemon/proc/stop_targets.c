@@ -1,4 +1,4 @@
-#include "daemon/proc/stop_plan.h"
+#include "daemon/proc/stop_targets.h"
 
 #include "src/base/text.h"
 #include "src/launch/tools.h"
@@ -107,7 +107,7 @@ static void describe(struct description *tree, pid_t pid, int parent, int signal
         describe(tree, children.items[i], (int)index, signal);
 }
 
-void stop_plan_make(struct stop_plan *plan, const struct tree *tree, int signal)
+void stop_targets_make(struct stop_targets *targets, const struct tree *tree, int signal)
 {
     AUTO_INTLIST struct intlist roots = {0};
     if (tree_main_is_there(tree))
@@ -123,19 +123,19 @@ void stop_plan_make(struct stop_plan *plan, const struct tree *tree, int signal)
     }
     stop_order_decide(found.nodes, found.count);
 
-    *plan = (struct stop_plan){.targets = found.targets};
+    *targets = (struct stop_targets){.targets = found.targets};
     for (size_t i = 0; i < found.count; i++) {
         found.targets[i].turn = found.nodes[i].turn;
         if (found.nodes[i].turn != TURN_REST || found.nodes[i].paused)
-            plan->targets[plan->count++] = found.targets[i];
+            targets->targets[targets->count++] = found.targets[i];
     }
     free(found.nodes);
 }
 
-void stop_plan_free(struct stop_plan *plan)
+void stop_targets_free(struct stop_targets *targets)
 {
-    free(plan->targets);
-    *plan = (struct stop_plan){0};
+    free(targets->targets);
+    *targets = (struct stop_targets){0};
 }
 
 /* Whether it has that turn, and is still running. */
@@ -145,22 +145,22 @@ static bool find(const struct stop_target *target, enum stop_turn turn, struct p
            stat->start_ticks == target->start_ticks && !procfs_is_dead(stat);
 }
 
-static void signal_paused_shells(const struct stop_plan *plan, int signal)
+static void signal_paused_shells(const struct stop_targets *targets, int signal)
 {
     struct process_stat stat;
-    for (size_t i = 0; i < plan->count; i++)
-        if (find(&plan->targets[i], TURN_REST, &stat))
+    for (size_t i = 0; i < targets->count; i++)
+        if (find(&targets->targets[i], TURN_REST, &stat))
             kill(stat.pid, signal);
 }
 
-void stop_plan_pause_shells(const struct stop_plan *plan)
+void stop_targets_pause_shells(const struct stop_targets *targets)
 {
-    signal_paused_shells(plan, SIGSTOP);
+    signal_paused_shells(targets, SIGSTOP);
 }
 
-void stop_plan_resume_shells(const struct stop_plan *plan)
+void stop_targets_resume_shells(const struct stop_targets *targets)
 {
-    signal_paused_shells(plan, SIGCONT);
+    signal_paused_shells(targets, SIGCONT);
 }
 
 /*
@@ -182,29 +182,29 @@ static void signal_script(const struct process_stat *shell, int signal)
     kill(shell->pid, SIGCONT);
 }
 
-void stop_plan_signal(const struct stop_plan *plan, enum stop_turn turn, int signal)
+void stop_targets_signal(const struct stop_targets *targets, enum stop_turn turn, int signal)
 {
     struct process_stat stat;
-    for (size_t i = 0; i < plan->count; i++)
-        if (find(&plan->targets[i], turn, &stat))
-            (plan->targets[i].shell ? signal_script : tree_signal_process)(&stat, signal);
+    for (size_t i = 0; i < targets->count; i++)
+        if (find(&targets->targets[i], turn, &stat))
+            (targets->targets[i].shell ? signal_script : tree_signal_process)(&stat, signal);
 }
 
-bool stop_plan_is_running(const struct stop_plan *plan, enum stop_turn turn)
+bool stop_targets_is_running(const struct stop_targets *targets, enum stop_turn turn)
 {
     struct process_stat stat;
-    for (size_t i = 0; i < plan->count; i++)
-        if (find(&plan->targets[i], turn, &stat))
+    for (size_t i = 0; i < targets->count; i++)
+        if (find(&targets->targets[i], turn, &stat))
             return true;
     return false;
 }
 
-bool stop_plan_is_only(const struct stop_plan *plan, pid_t pid)
+bool stop_targets_is_only(const struct stop_targets *targets, pid_t pid)
 {
-    return plan->count == 1 && plan->targets[0].pid == pid;
+    return targets->count == 1 && targets->targets[0].pid == pid;
 }
 
-static bool is_looping(const struct stop_plan *plan, const struct process_stat *shell)
+static bool is_looping(const struct stop_targets *targets, const struct process_stat *shell)
 {
     bool runs_server = false, sleeps = false;
     AUTO_INTLIST struct intlist children = {0};
@@ -212,37 +212,37 @@ static bool is_looping(const struct stop_plan *plan, const struct process_stat *
     for (size_t i = 0; i < children.count; i++) {
         struct stop_target child = {.pid = children.items[i]};
         sleeps |= read_kind(&child) == PROCESS_IDLER;
-        for (size_t j = 0; child.command && j < plan->count; j++)
-            runs_server |=
-                plan->targets[j].turn == TURN_SERVER && plan->targets[j].command == child.command;
+        for (size_t j = 0; child.command && j < targets->count; j++)
+            runs_server |= targets->targets[j].turn == TURN_SERVER &&
+                           targets->targets[j].command == child.command;
     }
     return stop_order_is_restart_loop(runs_server, sleeps,
                                       procfs_has_signal(shell->caught_signals, SIGTERM));
 }
 
-bool stop_plan_end_restart_loops(struct stop_plan *plan)
+bool stop_targets_end_restart_loops(struct stop_targets *targets)
 {
     bool any = false;
-    for (size_t i = 0; i < plan->count; i++) {
-        struct stop_target *target = &plan->targets[i];
+    for (size_t i = 0; i < targets->count; i++) {
+        struct stop_target *target = &targets->targets[i];
         struct process_stat shell;
         /* bash, by whatever name, is known by its ignoring SIGQUIT. */
         if (target->terminated || !find(target, TURN_REST, &shell) ||
             !procfs_has_signal(shell.ignored_signals, SIGQUIT))
             continue;
         any = true;
-        target->terminated = is_looping(plan, &shell);
+        target->terminated = is_looping(targets, &shell);
         if (target->terminated)
             signal_script(&shell, SIGTERM);
     }
     return any;
 }
 
-json_t *stop_plan_save(const struct stop_plan *plan)
+json_t *stop_targets_save(const struct stop_targets *targets)
 {
     json_t *saved = json_array();
-    for (size_t i = 0; i < plan->count; i++) {
-        const struct stop_target *target = &plan->targets[i];
+    for (size_t i = 0; i < targets->count; i++) {
+        const struct stop_target *target = &targets->targets[i];
         json_t *item = json_object();
         json_put_int(item, "pid", target->pid);
         json_put_int(item, "start", target->start_ticks);
@@ -254,13 +254,13 @@ json_t *stop_plan_save(const struct stop_plan *plan)
     return saved;
 }
 
-void stop_plan_restore(struct stop_plan *plan, const json_t *saved)
+void stop_targets_restore(struct stop_targets *targets, const json_t *saved)
 {
-    plan->count = json_array_size(saved);
-    plan->targets = xcalloc(plan->count + 1, sizeof *plan->targets);
-    for (size_t i = 0; i < plan->count; i++) {
+    targets->count = json_array_size(saved);
+    targets->targets = xcalloc(targets->count + 1, sizeof *targets->targets);
+    for (size_t i = 0; i < targets->count; i++) {
         const json_t *item = json_array_get(saved, i);
-        struct stop_target *target = &plan->targets[i];
+        struct stop_target *target = &targets->targets[i];
         target->pid = (pid_t)json_get_int(item, "pid", 0);
         target->start_ticks = json_get_int(item, "start", 0);
         target->command = json_get_int(item, "command", 0);

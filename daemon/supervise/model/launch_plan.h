@@ -1,6 +1,6 @@
 /*
- * What a release came to when its files were read and its user looked up: all that it takes to start
- * a process with no further look at the disk. Never changed, and equal ones are shared.
+ * What a release came to when its files were read and its user looked up: all that it takes to
+ * start a process with no further look at the disk. Never changed, and equal ones are shared.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 #include <uthash.h>
 
-struct plan {
+struct launch_plan {
     struct launch launch;
     json_t *file_variables; /* from env_file; NULL for none */
     struct credentials credentials;
@@ -21,15 +21,15 @@ struct plan {
 };
 
 /* Takes over the first three members of `made`, and returns a new reference. */
-struct plan *plan_share(struct plan *made);
+struct launch_plan *launch_plan_share(struct launch_plan *made);
 /* A new reference, or NULL. */
-struct plan *plan_find(const char *hash);
+struct launch_plan *launch_plan_find(const char *hash);
 /* Holds `plan`, which may be NULL, in `*slot`, and drops what was there. */
-void plan_assign(struct plan **slot, struct plan *plan);
-void plan_drop(struct plan *plan);
+void launch_plan_assign(struct launch_plan **slot, struct launch_plan *plan);
+void launch_plan_drop(struct launch_plan *plan);
 /* Frees the members of one that was never shared. */
-void plan_discard(struct plan *made);
+void launch_plan_discard(struct launch_plan *made);
 
-json_t *plan_save(const struct plan *plan);
+json_t *launch_plan_save(const struct launch_plan *plan);
 /* A new reference, or NULL. */
-struct plan *plan_restore(const json_t *saved);
+struct launch_plan *launch_plan_restore(const json_t *saved);

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "daemon/supervise/commands/operation.h"
+#include "daemon/supervise/operations/operation.h"
 
 /* Why it is asked, for the event history. */
-struct order {
+struct origin {
     struct operation *operation;
     const char *why;
     int parallel;
@@ -15,17 +15,17 @@ struct order {
         restores; /* it puts back what ran, as at boot, so what was stopped by hand stays stopped */
 };
 
-void app_create(const struct order *order, struct release *release);
-void app_start(const struct order *order, struct app *app, const struct intlist *ids);
+void app_create(const struct origin *origin, struct release *release);
+void app_start(const struct origin *origin, struct app *app, const struct intlist *ids);
 /* With the settings of `release` from now on; `count` instances, or 0 for as many as now. */
-void app_restart(const struct order *order, struct app *app, const struct intlist *ids,
+void app_restart(const struct origin *origin, struct app *app, const struct intlist *ids,
                  struct release *release, int count);
 /* The same with no gap in service, where that can be done. Returns whether it can. */
-bool app_reload(const struct order *order, struct app *app, struct release *release, int count);
-/* `event` is INPUT_STOP or INPUT_REMOVE. */
-void app_stop(const struct order *order, struct app *app, const struct intlist *ids,
-              enum input_kind event);
-void app_scale(const struct order *order, struct app *app, int count);
+bool app_reload(const struct origin *origin, struct app *app, struct release *release, int count);
+/* `kind` is INPUT_STOP or INPUT_REMOVE. */
+void app_stop(const struct origin *origin, struct app *app, const struct intlist *ids,
+              enum input_kind kind);
+void app_scale(const struct origin *origin, struct app *app, int count);
 
 /* Adds or removes instances with nobody waiting. New ones are started if `enabled`. */
 void app_set_count(struct app *app, int count, bool enabled);

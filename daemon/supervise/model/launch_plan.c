@@ -1,4 +1,4 @@
-#include "daemon/supervise/model/plan.h"
+#include "daemon/supervise/model/launch_plan.h"
 
 #include "src/base/text.h"
 
@@ -13,58 +13,58 @@ static const char *const runtimes[] = {
     [RUNTIME_BUN] = "bun",
 };
 
-static struct plan *plans;
+static struct launch_plan *plans;
 
-struct plan *plan_find(const char *hash)
+struct launch_plan *launch_plan_find(const char *hash)
 {
-    struct plan *plan;
+    struct launch_plan *plan;
     HASH_FIND_STR(plans, hash, plan);
     if (plan)
         plan->references++;
     return plan;
 }
 
-void plan_discard(struct plan *made)
+void launch_plan_discard(struct launch_plan *made)
 {
     launch_free(&made->launch);
     json_decref(made->file_variables);
     credentials_free(&made->credentials);
-    *made = (struct plan){0};
+    *made = (struct launch_plan){0};
 }
 
-struct plan *plan_share(struct plan *made)
+struct launch_plan *launch_plan_share(struct launch_plan *made)
 {
-    json_auto_t *saved = plan_save(made);
+    json_auto_t *saved = launch_plan_save(made);
     AUTO_BUF struct buf text = {0};
     json_write(&text, saved);
     snprintf(made->hash, sizeof made->hash, "%016" PRIx64, text_hash(text.data, text.length));
-    struct plan *plan = plan_find(made->hash);
+    struct launch_plan *plan = launch_plan_find(made->hash);
     if (plan) {
-        plan_discard(made);
+        launch_plan_discard(made);
         return plan;
     }
     plan = xmalloc(sizeof *plan);
     *plan = *made;
-    *made = (struct plan){0};
+    *made = (struct launch_plan){0};
     plan->references = 1;
     HASH_ADD_STR(plans, hash, plan);
     return plan;
 }
 
-void plan_drop(struct plan *plan)
+void launch_plan_drop(struct launch_plan *plan)
 {
     if (!plan || --plan->references > 0)
         return;
     HASH_DEL(plans, plan);
-    plan_discard(plan);
+    launch_plan_discard(plan);
     free(plan);
 }
 
-void plan_assign(struct plan **slot, struct plan *plan)
+void launch_plan_assign(struct launch_plan **slot, struct launch_plan *plan)
 {
     if (plan)
         plan->references++;
-    plan_drop(*slot);
+    launch_plan_drop(*slot);
     *slot = plan;
 }
 
@@ -82,7 +82,7 @@ static json_t *save_credentials(const struct credentials *credentials)
     return saved;
 }
 
-json_t *plan_save(const struct plan *plan)
+json_t *launch_plan_save(const struct launch_plan *plan)
 {
     const struct launch *launch = &plan->launch;
     json_t *saved = json_object();
@@ -125,11 +125,11 @@ static struct credentials restore_credentials(const json_t *saved)
     return credentials;
 }
 
-struct plan *plan_restore(const json_t *saved)
+struct launch_plan *launch_plan_restore(const json_t *saved)
 {
     if (!json_get_str(saved, "program"))
         return NULL;
-    struct plan made = {
+    struct launch_plan made = {
         .launch = {.program = copy_member(saved, "program"),
                    .folder = copy_member(saved, "folder"),
                    .takes_channel = json_get_bool(saved, "takes_channel", false),
@@ -147,5 +147,5 @@ struct plan *plan_restore(const json_t *saved)
     for (size_t i = 0; i < COUNT_OF(runtimes); i++)
         if (text_equal(runtimes[i], json_get_str(saved, "runtime")))
             made.launch.runtime = (enum runtime)i;
-    return plan_share(&made);
+    return launch_plan_share(&made);
 }

@@ -1,4 +1,4 @@
-#include "daemon/supervise/commands/operation.h"
+#include "daemon/supervise/operations/operation.h"
 
 #include "daemon/supervise/dependencies/prerequisites.h"
 #include "daemon/supervise/reconcile/reconcile.h"

@@ -1,4 +1,4 @@
-#include "daemon/supervise/commands/commands.h"
+#include "daemon/supervise/operations/app_control.h"
 
 #include "daemon/supervise/dependencies/dependents.h"
 #include "daemon/supervise/dependencies/prerequisites.h"
@@ -14,41 +14,41 @@ static bool is_picked(const struct instance *instance, const struct intlist *ids
     return instance_counts(instance) && (!ids || intlist_contains(ids, instance->id));
 }
 
-static void touch(const struct order *order, const struct instance *instance)
+static void touch(const struct origin *origin, const struct instance *instance)
 {
-    if (order->operation)
-        intlist_add(&order->operation->touched, instance->id);
+    if (origin->operation)
+        intlist_add(&origin->operation->touched, instance->id);
 }
 
 /* A scheduled job is only armed: it runs at its times. Returns whether there is a start to await.
  */
-static bool set_going(struct instance *instance, enum input_kind event, const char *why)
+static bool set_going(struct instance *instance, enum input_kind kind, const char *why)
 {
     instance_set_enabled(instance, true);
     reconcile_app(instance->app);
     if (instance->app->release->config.schedule)
         return false;
-    if (event == INPUT_RESTART || !lifecycle_is_running(&instance->life))
+    if (kind == INPUT_RESTART || !lifecycle_is_running(&instance->life))
         instance_set_commanded(instance, true);
-    instance_command(instance, event, why);
+    instance_command(instance, kind, why);
     return true;
 }
 
 /* A restart for a changed file or a cron time is no reason to start more than was running. */
-static bool restores(const struct order *order)
+static bool restores(const struct origin *origin)
 {
-    return order->restores || !order->operation;
+    return origin->restores || !origin->operation;
 }
 
-static void begin_start(const struct order *order, struct app *app, struct release *release)
+static void begin_start(const struct origin *origin, struct app *app, struct release *release)
 {
-    app->is_restoring = restores(order);
+    app->is_restoring = restores(origin);
     /* A command has just resolved it. */
-    if (!order->operation)
+    if (!origin->operation)
         release_expire_plan(release);
 }
 
-static void start_dependencies(const struct order *order, const struct app *app)
+static void start_dependencies(const struct origin *origin, const struct app *app)
 {
     const json_t *names = app->release->config.depends_on;
     for (size_t i = 0; i < json_array_size(names); i++) {
@@ -60,30 +60,30 @@ static void start_dependencies(const struct order *order, const struct app *app)
             if (instance->dormant)
                 intlist_add(&dormant, instance->id);
         intlist_sort(&dormant);
-        if (restores(order) && dormant.count == 0)
+        if (restores(origin) && dormant.count == 0)
             continue;
-        operation_notice(order->operation, "also starting %s, which %s depends on", needed->name,
+        operation_notice(origin->operation, "also starting %s, which %s depends on", needed->name,
                          app->name);
-        app_start(order, needed, restores(order) ? &dormant : NULL);
+        app_start(origin, needed, restores(origin) ? &dormant : NULL);
     }
 }
 
-static void set_all_going(const struct order *order, struct app *app, const struct intlist *ids,
-                          enum input_kind event)
+static void set_all_going(const struct origin *origin, struct app *app, const struct intlist *ids,
+                          enum input_kind kind)
 {
     struct intlist awaited = {0};
-    begin_start(order, app, app->release);
+    begin_start(origin, app, app->release);
     FOR_EACH_INSTANCE (app, instance) {
         if (!is_picked(instance, ids))
             continue;
-        touch(order, instance);
-        if (set_going(instance, event, order->why))
+        touch(origin, instance);
+        if (set_going(instance, kind, origin->why))
             intlist_add(&awaited, instance->id);
     }
     if (app->release->config.schedule)
-        operation_notice(order->operation, "%s runs only at the times of its schedule", app->name);
-    operation_expect(order->operation, app, EXPECT_READY, &awaited);
-    start_dependencies(order, app);
+        operation_notice(origin->operation, "%s runs only at the times of its schedule", app->name);
+    operation_expect(origin->operation, app, EXPECT_READY, &awaited);
+    start_dependencies(origin, app);
 }
 
 static bool is_down(const struct app *app)
@@ -128,17 +128,17 @@ void app_set_count(struct app *app, int count, bool enabled)
         set_going(instance_by_id(added.items[i]), INPUT_START, NULL);
 }
 
-void app_scale(const struct order *order, struct app *app, int count)
+void app_scale(const struct origin *origin, struct app *app, int count)
 {
     bool enabled = app_is_enabled(app);
     AUTO_INTLIST struct intlist added = {0}, removed = {0};
     app->reload_count = 0;
     resize(app, count, &added, &removed);
-    operation_expect(order->operation, app, EXPECT_DOWN, &removed);
+    operation_expect(origin->operation, app, EXPECT_DOWN, &removed);
     if (enabled && added.count > 0)
-        set_all_going(order, app, &added, INPUT_START);
+        set_all_going(origin, app, &added, INPUT_START);
     FOR_EACH_INSTANCE (app, instance)
-        touch(order, instance);
+        touch(origin, instance);
 }
 
 void app_set_release(struct app *app, struct release *release)
@@ -156,7 +156,7 @@ void app_set_release(struct app *app, struct release *release)
     reconcile_app(app);
 }
 
-void app_create(const struct order *order, struct release *release)
+void app_create(const struct origin *origin, struct release *release)
 {
     /* An app of that name may still be on its way out. */
     struct app *app = app_find(release->config.name);
@@ -165,19 +165,19 @@ void app_create(const struct order *order, struct release *release)
     app_set_release(app, release);
     app_set_count(app, app_config_instance_count(&release->config), false);
     if (release->config.autostart)
-        app_start(order, app, NULL);
+        app_start(origin, app, NULL);
     FOR_EACH_INSTANCE (app, instance)
-        touch(order, instance);
+        touch(origin, instance);
 }
 
-void app_start(const struct order *order, struct app *app, const struct intlist *ids)
+void app_start(const struct origin *origin, struct app *app, const struct intlist *ids)
 {
     if (is_down(app))
         setup_demand(app);
-    set_all_going(order, app, ids, INPUT_START);
+    set_all_going(origin, app, ids, INPUT_START);
 }
 
-void app_restart(const struct order *order, struct app *app, const struct intlist *ids,
+void app_restart(const struct origin *origin, struct app *app, const struct intlist *ids,
                  struct release *release, int count)
 {
     reload_cancel(app, "a restart took over");
@@ -187,52 +187,52 @@ void app_restart(const struct order *order, struct app *app, const struct intlis
     AUTO_INTLIST struct intlist added = {0}, removed = {0};
     if (count > 0)
         resize(app, count, &added, &removed);
-    operation_expect(order->operation, app, EXPECT_DOWN, &removed);
-    set_all_going(order, app, count > 0 ? NULL : ids, INPUT_RESTART);
+    operation_expect(origin->operation, app, EXPECT_DOWN, &removed);
+    set_all_going(origin, app, count > 0 ? NULL : ids, INPUT_RESTART);
 }
 
-bool app_reload(const struct order *order, struct app *app, struct release *release, int count)
+bool app_reload(const struct origin *origin, struct app *app, struct release *release, int count)
 {
     const char *obstacle = text_equal(app->name, release->config.name)
                                ? reload_obstacle(app, release)
                                : "its name changed";
     if (obstacle || is_down(app)) {
         if (!is_down(app))
-            operation_notice(order->operation, "%s was restarted, not reloaded: %s", app->name,
+            operation_notice(origin->operation, "%s was restarted, not reloaded: %s", app->name,
                              obstacle);
-        app_restart(order, app, NULL, release, count);
+        app_restart(origin, app, NULL, release, count);
         return false;
     }
-    begin_start(order, app, release);
-    reload_begin(app, release, NULL, count, order->parallel, order->why);
+    begin_start(origin, app, release);
+    reload_begin(app, release, NULL, count, origin->parallel, origin->why);
     struct intlist ids = {0};
     FOR_EACH_INSTANCE (app, instance)
         if (instance_counts(instance))
             intlist_add(&ids, instance->id);
-    operation_expect(order->operation, app, EXPECT_RELOADED, &ids);
+    operation_expect(origin->operation, app, EXPECT_RELOADED, &ids);
     return true;
 }
 
-void app_stop(const struct order *order, struct app *app, const struct intlist *ids,
-              enum input_kind event)
+void app_stop(const struct origin *origin, struct app *app, const struct intlist *ids,
+              enum input_kind kind)
 {
-    reload_cancel(app, order->why);
+    reload_cancel(app, origin->why);
     struct intlist awaited = {0};
     FOR_EACH_INSTANCE (app, instance) {
         if (!instance_is_listed(instance) || (ids && !intlist_contains(ids, instance->id)))
             continue;
         if (!supervisor.shutting_down)
             instance_set_enabled(instance, false);
-        instance_command(instance, event, order->why);
+        instance_command(instance, kind, origin->why);
         intlist_add(&awaited, instance->id);
     }
-    operation_expect(order->operation, app, EXPECT_DOWN, &awaited);
+    operation_expect(origin->operation, app, EXPECT_DOWN, &awaited);
 }
 
 void apps_stop_for_shutdown(void)
 {
     supervisor.shutting_down = true;
     FOR_EACH_APP (app)
-        app_stop(&(struct order){.why = "the daemon is shutting down"}, app, NULL, INPUT_STOP);
+        app_stop(&(struct origin){.why = "the daemon is shutting down"}, app, NULL, INPUT_STOP);
     reconcile_soon();
 }
