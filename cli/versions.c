@@ -1,6 +1,7 @@
 #include "cli/versions.h"
 
 #include "cli/client/child.h"
+#include "cli/filesystem.h"
 #include "src/base/text.h"
 #include "src/os/file.h"
 #include "src/os/path.h"
@@ -82,6 +83,8 @@ void versions_add(json_t *instances)
         const char *script = json_get_str(instance, "script");
         if (script && *script == '/') {
             AUTO_FREE char *folder = path_parent(script);
+            if (!filesystem_answers(folder))
+                continue;
             json_put_str(instance, "version", json_string_value(package_version(packages, folder)));
         }
         int64_t pid = json_get_int(instance, "pid", 0);

@@ -91,8 +91,7 @@ static int run_kill(struct invocation *call)
         return output_error("%s; and %s", reply.error.text, error.text);
     reply_free(&reply);
     return report(call, &reply,
-                  "the daemon did not answer, so it and the apps were ended by signal; the stored "
-                  "list is kept");
+                  "the daemon did not answer in time, so it and the apps were ended by signal");
 }
 
 const struct command ping_command = {

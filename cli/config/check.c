@@ -2,6 +2,7 @@
 #include "cli/commands/targets.h"
 #include "cli/config/report.h"
 #include "cli/output/output.h"
+#include "cli/rehearsal.h"
 #include "cli/session.h"
 #include "src/base/text.h"
 #include "src/config/convert.h"
@@ -75,24 +76,23 @@ static json_t *own_variables(const struct app_config *config, const json_t *from
 /* What would run, or NULL. */
 static json_t *resolve(struct checker *checker, const struct app_config *config)
 {
-    AUTO_STRLIST struct strlist warnings = {0};
     struct error error;
-    struct launch launch;
-    json_auto_t *from_files = launch_read_env_files(config, &warnings, &error);
-    json_auto_t *environment = launch_environment(config, checker->caller, from_files);
-    for (size_t i = 0; i < warnings.count; i++)
-        add(checker, &checker->warnings, "%s", warnings.items[i]);
-    if (!from_files || !launch_resolve(&launch, config, environment, &error)) {
+    struct rehearsal start;
+    bool could_start = rehearsal_run(&start, config, checker->caller, &error);
+    for (size_t i = 0; i < start.warnings.count; i++)
+        add(checker, &checker->warnings, "%s", start.warnings.items[i]);
+    if (!could_start) {
         add(checker, &checker->errors, "%s", error.text);
+        rehearsal_free(&start);
         return NULL;
     }
     json_t *resolved = json_object();
-    json_put(resolved, "command", json_from_strlist(&launch.argv));
-    json_put_str(resolved, "setup", launch.setup);
-    json_put_str(resolved, "mode", launch.cluster ? "cluster" : "fork");
+    json_put(resolved, "command", json_from_strlist(&start.launch.argv));
+    json_put_str(resolved, "setup", start.launch.setup);
+    json_put_str(resolved, "mode", start.launch.cluster ? "cluster" : "fork");
     json_put_int(resolved, "instances", app_config_instance_count(config));
-    json_put(resolved, "variables", own_variables(config, from_files));
-    launch_free(&launch);
+    json_put(resolved, "variables", own_variables(config, start.from_files));
+    rehearsal_free(&start);
     return resolved;
 }
 

@@ -1,10 +1,12 @@
 /* pm logs. It reads the files itself, so a slow reader costs the daemon nothing. */
+#include "cli/filesystem.h"
 #include "cli/logs/printer.h"
 #include "cli/logs/remote.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
 #include "cli/session.h"
 #include "src/base/text.h"
+#include "src/os/path.h"
 #include "src/proto/protocol.h"
 
 #include <poll.h>
@@ -91,6 +93,21 @@ static void on_event(void *context, const json_t *event)
         log_follower_note_deleted(logs->follower, json_get_str(event, "name"));
 }
 
+static bool logs_answer(const json_t *instance)
+{
+    static const char *const members[] = {"out_log", "error_log", "combined_log"};
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        const char *path = json_get_str(instance, members[i]);
+        AUTO_FREE char *folder = path ? path_parent(path) : NULL;
+        if (folder && !filesystem_answers(folder)) {
+            output_notice("%s is left out: %s does not answer; is its filesystem hung?",
+                          json_get_str(instance, "name"), folder);
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Takes over `params`. */
 static bool add_instances(struct logs *logs, json_t *params, struct reply *reply)
 {
@@ -98,7 +115,11 @@ static bool add_instances(struct logs *logs, json_t *params, struct reply *reply
     json_put_bool(params, "usage", false);
     if (!client_call(session_client(logs->call), "list", params, reply))
         return false;
-    log_follower_add(logs->follower, reply->result);
+    json_auto_t *readable = json_array();
+    for (size_t i = 0; i < json_array_size(reply->result); i++)
+        if (logs_answer(json_array_get(reply->result, i)))
+            json_array_append(readable, json_array_get(reply->result, i));
+    log_follower_add(logs->follower, readable);
     return true;
 }
 

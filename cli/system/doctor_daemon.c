@@ -1,8 +1,8 @@
 /* Checks of the running daemon and its apps. */
+#include "cli/rehearsal.h"
 #include "cli/system/doctor.h"
 #include "cli/system/systemd.h"
 #include "src/base/text.h"
-#include "src/launch/launch.h"
 #include "src/os/file.h"
 #include "src/os/install.h"
 
@@ -121,16 +121,14 @@ void check_boot(struct checkup *checkup)
         finding(checkup, VERDICT_OK, "left to whatever started the daemon");
 }
 
-/* Works out what the next start would execute, as the daemon does. */
 static bool could_start(const json_t *instance, struct error *error)
 {
     struct app_config config;
     app_config_load(&config, json_object_get(instance, "settings"));
-    struct launch launch;
-    if (!launch_resolve(&launch, &config, json_object_get(instance, "env"), error))
-        return false;
-    launch_free(&launch);
-    return true;
+    struct rehearsal start;
+    bool could = rehearsal_run(&start, &config, json_object_get(instance, "env"), error);
+    rehearsal_free(&start);
+    return could;
 }
 
 void check_apps(struct checkup *checkup)

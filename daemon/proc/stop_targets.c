@@ -101,6 +101,10 @@ static void describe(struct description *tree, pid_t pid, int parent, int signal
     bool plain =
         parent < 0 && children.count == 0 && !procfs_has_signal(stat.caught_signals, signal);
     enum process_kind kind = plain ? PROCESS_PROGRAM : read_kind(target);
+    /* A shell's copy of itself, on its way to executing a command, is not the server. */
+    if (parent >= 0 && kind == PROCESS_SHELL && children.count == 0 &&
+        target->command == tree->targets[parent].command)
+        kind = PROCESS_IDLER;
     tree->nodes[index] = (struct tree_node){.parent = parent, .kind = kind};
     for (size_t i = 0; (kind == PROCESS_SHELL || kind == PROCESS_LAUNCHER) && i < children.count;
          i++)

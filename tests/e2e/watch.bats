@@ -161,3 +161,15 @@ while_no_daemon_runs() {
         field_is a restarts 1
     done
 }
+
+@test "a change during a reload waits for it, and does not fail it" {
+    cat >app/server.js <<'JS'
+const fs = require('fs');
+if (fs.existsSync('reloading.pid')) fs.renameSync('reloading.pid', 'src/one.js');
+require('http').createServer().listen(0, '127.0.0.1');
+JS
+    start_watched a '{script: "server.js", instances: 1, min_uptime: 1000, watch_delay: 50}'
+    touch app/reloading.pid
+    pm reload a
+    wait_until history_has a src/one.js
+}

@@ -9,6 +9,7 @@
 #include "src/base/text.h"
 #include "src/os/clock.h"
 
+#define RELOAD_POLL_MS 100
 #define WATCH_CURE "If the app writes that file, add it to ignore_watch"
 
 struct watch_trigger {
@@ -24,6 +25,12 @@ static void restart_for_change(void *data)
 {
     struct app *app = data;
     struct watch_trigger *trigger = app->watch_trigger;
+    /* Copying files and then reloading is an ordinary deploy, which a restart would fail. */
+    if (app->reload_target) {
+        trigger->restart_at = clock_steady_ms() + RELOAD_POLL_MS;
+        timer_set(&trigger->restart_timer, trigger->restart_at, restart_for_change, app);
+        return;
+    }
     AUTO_FREE char *path = trigger->changed;
     trigger->changed = NULL;
     trigger->backoff.restarted_at = clock_steady_ms();

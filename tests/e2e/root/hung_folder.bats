@@ -74,3 +74,13 @@ thread_hangs() {
     not port_open "$port"
     pm ping
 }
+
+@test "commands that read an app's files leave the hung ones out" {
+    hang
+    in_namespace timeout 10 pm jlist
+    in_namespace timeout 10 pm describe stuck
+    run -0 in_namespace timeout 10 pm logs --nostream
+    assert_contains "$output" 'stuck is left out'
+    run -1 in_namespace timeout 10 pm doctor
+    assert_contains "$output" 'is its filesystem hung?'
+}

@@ -158,3 +158,16 @@ plant() {
     not grep -qz DAEMON_ONLY "/proc/$pid/environ"
     not grep -qF "$PM_HOME" <<<"$(readlink "/proc/$pid"/fd/*)"
 }
+
+@test "check and doctor name an env_file that the app's user cannot read" {
+    start_daemon
+    install -m 644 /dev/stdin app.env <<<'TOKEN=1'
+    printf '%s\n' '[app:nap]' 'script = /bin/sleep' 'args = 600' 'uid = 60101' 'env_file = app.env' \
+        'min_uptime = 50' >pm.ini
+    pm start pm.ini
+    chmod 600 app.env
+    run -1 pm doctor
+    assert_contains "$output" 'app.env: Permission denied (as user 60101)'
+    run -1 pm check pm.ini
+    assert_contains "$output" 'app.env: Permission denied (as user 60101)'
+}
