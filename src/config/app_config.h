@@ -19,7 +19,9 @@ enum exec_mode {
 };
 enum balance {
     BALANCE_AUTO,
-    BALANCE_IP_HASH
+    BALANCE_IP_HASH,
+    BALANCE_CONNECTION,
+    BALANCE_COOKIE
 };
 enum log_type {
     LOG_TYPE_RAW,
@@ -75,6 +77,7 @@ struct app_config {
     const char *listen;
     bool socket_activation;
     bool proxy_protocol;
+    bool agent;
     enum balance balance;
 
     const char *out_file; /* paths: absolute or from cwd, with ~ expanded */

@@ -71,8 +71,10 @@ const struct app_option app_options[] = {
      .help = "pass that socket to the app, as systemd does"},
     {SETTING(proxy_protocol, BOOL), .flags = "proxy-protocol",
      .help = "begin relayed connections with a PROXY header"},
-    {SETTING(balance, CHOICE), .flags = "balance", .argument = "auto|ip_hash", .fallback = "auto",
-     .help = "how connections are dealt to instances"},
+    {SETTING(balance, CHOICE), .flags = "balance", .argument = "auto|ip_hash|connection|cookie",
+     .fallback = "auto", .help = "how requests are dealt to instances"},
+    {SETTING(agent, BOOL), .flags = "agent", .fallback = "true",
+     .help = "load nothing into a Node app that is not a cluster"},
 
     {SETTING(out_file, LOG_PATH), .aliases = "out output out_log", .flags = "output out-file",
      .letter = 'o', .argument = "FILE", .help = "where standard output goes"},
