@@ -52,9 +52,7 @@ def parse_options():
 
 def install_peers():
     subprocess.run([HERE / "../../etc/scripts/install-packages", "peers"], check=True)
-    if not managers.Pm2.program.exists():
-        npm = ["npm", "install", "--loglevel=error", "--no-audit", "--no-fund"]
-        subprocess.run([*npm, "--prefix", managers.PEERS, managers.Pm2.package], check=True)
+    managers.install_from_npm(managers.Pm2.package)
 
 
 def describe_machine():

@@ -6,6 +6,7 @@ import shutil
 import socket
 import struct
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -18,6 +19,14 @@ TOOLS = STAGE / "tools"
 TINY_APP = TOOLS / "tiny_app"
 APPS = Path(__file__).resolve().parent / "apps"
 START_RECORD = struct.Struct("qq")
+
+
+def install_from_npm(*packages):
+    """Those of NAME@VERSION that are not yet in PEERS."""
+    modules = PEERS / "node_modules"
+    if missing := [name for name in packages if not (modules / name.rpartition("@")[0]).exists()]:
+        npm = ["npm", "install", "--loglevel=error", "--no-audit", "--no-fund", "--save-exact"]
+        subprocess.run([*npm, "--prefix", PEERS, *missing], check=True, stdout=sys.stderr)
 
 
 class Manager:

@@ -58,6 +58,11 @@ def pss_mib(pids):
     return field_sum((f"/proc/{pid}/smaps_rollup" for pid in pids), "Pss:") / 1024
 
 
+def anonymous_mib(pids):
+    """Unlike PSS, it does not depend on how many other processes run the same program."""
+    return field_sum((f"/proc/{pid}/smaps_rollup" for pid in pids), "Anonymous:") / 1024
+
+
 def wakeups(pids):
     threads = (path for pid in pids for path in Path(f"/proc/{pid}/task").glob("*/status"))
     return field_sum(threads, "voluntary_ctxt_switches:")

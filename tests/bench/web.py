@@ -4,7 +4,10 @@ import random
 import re
 import socket
 import subprocess
+from contextlib import suppress
 from http.client import HTTPConnection
+
+import processes
 
 
 def free_port():
@@ -37,6 +40,26 @@ def get(port, path="/"):
         return ask(connection, path)
     finally:
         connection.close()
+
+
+def wait_for_port(port):
+    def is_open():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    processes.wait_until(is_open)
+
+
+def wait_for_instances(port, count):
+    """Until there have been that many different answers."""
+    answers = set()
+
+    def all_answer():
+        with suppress(ConnectionError):
+            answers.add(get(port))
+        return len(answers) == count
+
+    processes.wait_until(all_answer)
 
 
 def wrk(port, seconds, new_connections=False, connections=32, path="/"):

@@ -3,32 +3,22 @@
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import processes
 import web
-from managers import APPS, Pm, Pm2
+from managers import APPS
+from servers import Cluster, Pm2Cluster
 
 
 @contextmanager
 def serving(kind, instances):
     with kind() as manager:
-        port = web.free_port()
-        manager.env["PORT"] = str(port)
-        manager.run("start", APPS / "server.js", "-i", instances)
-        answered = set()
-
-        def all_answer():
-            with suppress(ConnectionError):
-                answered.add(web.get(port))
-            return len(answered) == instances
-
-        processes.wait_until(all_answer)
-        yield manager, port
+        yield manager, manager.serve(APPS / "server.js", instances)
 
 
 def measure(bench):
-    for kind in bench.contenders(Pm, Pm2):
+    for kind in bench.contenders(Cluster, Pm2Cluster):
 
         def record(row, value):
             bench.record(row, kind.name, value)
