@@ -54,8 +54,12 @@ static void deliver(struct channel *channel, struct line line)
         channel->hooks->answered(channel->data, answer);
         return;
     }
-    /* The kernel closes a descriptor that comes, but Node sends nothing more until it is told. */
-    if (line_starts_with(line, "{\"cmd\":\"NODE_HANDLE\""))
+    /*
+     * The kernel closes a descriptor that comes, but Node sends nothing more until it is told. The
+     * agent tells it by itself.
+     */
+    if (line_starts_with(line, "{\"cmd\":\"NODE_HANDLE\"") &&
+        !line_starts_with(line, CHANNEL_AGENT_SOCKET))
         channel_send(channel, "{\"cmd\":\"NODE_HANDLE_ACK\"}\n", -1);
     channel->hooks->message(channel->data, line);
 }
@@ -162,6 +166,24 @@ void channel_catch_up(struct channel *channel)
     for (int reads = 0; reads < CATCH_UP_READS && channel->poller; reads++)
         if (!read_some(channel, INT64_MAX))
             return;
+}
+
+/* The message is still in the socket, and a read goes no further than the first descriptor. */
+int channel_copy_descriptor(const struct channel *channel)
+{
+    int fd = -1;
+    char bytes[READ_SIZE];
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)];
+    struct msghdr message = {.msg_iov = &(struct iovec){bytes, sizeof bytes},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = CMSG_LEN(sizeof fd)};
+    if (recvmsg(channel->fd, &message, MSG_PEEK | MSG_DONTWAIT | MSG_CMSG_CLOEXEC) < 0)
+        return -1;
+    const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+    if (header && header->cmsg_type == SCM_RIGHTS && header->cmsg_len == CMSG_LEN(sizeof fd))
+        memcpy(&fd, CMSG_DATA(header), sizeof fd);
+    return fd;
 }
 
 void channel_close(struct channel *channel)

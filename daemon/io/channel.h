@@ -14,6 +14,10 @@
 /* In either direction, without the newline. A longer one is refused, or dropped when it comes. */
 #define CHANNEL_MAX_MESSAGE ((size_t)1024 * 1024)
 
+/* How a message begins with which the agent sends a socket. Its own fields are in "msg". */
+#define CHANNEL_AGENT_SOCKET                                                                       \
+    "{\"cmd\":\"NODE_HANDLE\",\"type\":\"net.Native\",\"msg\":{\"cmd\":\"NODE_PM\""
+
 struct channel;
 
 /* None of these may close the channel. */
@@ -33,6 +37,8 @@ struct channel_hooks {
 struct channel *channel_open(int fd, bool preloaded, const struct channel_hooks *hooks, void *data);
 /* Deals with what has arrived, without waiting for the loop. */
 void channel_catch_up(struct channel *channel);
+/* Within the `message` hook: a copy of the descriptor that came with the message, or -1. */
+int channel_copy_descriptor(const struct channel *channel);
 void channel_close(struct channel *channel);
 
 /*

@@ -97,6 +97,11 @@ bool listen_socket_is_connection(int fd)
     return socket_option(fd, SO_ACCEPTCONN) == 0 && socket_option(fd, SO_TYPE) == SOCK_STREAM;
 }
 
+bool listen_socket_is_tcp_listener(int fd)
+{
+    return socket_option(fd, SO_ACCEPTCONN) == 1 && socket_option(fd, SO_PROTOCOL) == IPPROTO_TCP;
+}
+
 json_t *listen_socket_node_address(const struct listen_socket *socket)
 {
     if (socket->file.path)

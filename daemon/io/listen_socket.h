@@ -35,6 +35,7 @@ json_t *listen_socket_node_address(const struct listen_socket *socket);
  */
 char *listen_socket_address_key(int fd, bool any_host);
 bool listen_socket_is_connection(int fd);
+bool listen_socket_is_tcp_listener(int fd);
 
 json_t *listen_socket_save(const struct listen_socket *socket);
 bool listen_socket_restore(struct listen_socket *socket, const json_t *saved);

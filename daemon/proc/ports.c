@@ -183,6 +183,11 @@ void ports_scan(struct ports *ports, const struct tree *tree)
             intlist_add(&ports->inodes, open_sockets.items[i]);
 }
 
+void ports_expire(struct ports *ports)
+{
+    ports->scanned_epoch = 0;
+}
+
 void ports_free(struct ports *ports)
 {
     intlist_free(&ports->inodes);

@@ -16,6 +16,8 @@ void ports_refresh(void);
 void ports_begin(struct ports *ports);
 /* Reads the tree's descriptors, but only if some socket has begun to listen since the last time. */
 void ports_scan(struct ports *ports, const struct tree *tree);
+/* It may have a socket that was listening before it started, so the next scan must look. */
+void ports_expire(struct ports *ports);
 void ports_free(struct ports *ports);
 
 void ports_add_labels(const struct ports *ports, struct strlist *labels);

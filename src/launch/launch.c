@@ -1,10 +1,11 @@
 #include "src/launch/launch.h"
 
 #include "src/base/text.h"
+#include "src/launch/agent.h"
+#include "src/launch/node_channel.h"
 #include "src/launch/plain.h"
 #include "src/launch/tools.h"
 #include "src/launch/unwrap.h"
-#include "src/launch/node_channel.h"
 
 #include <stdlib.h>
 
@@ -18,6 +19,7 @@ static bool wants_cluster(const struct app_config *config)
 
 static void take_cmdline(struct launch *launch, struct cmdline *cmdline)
 {
+    agent_prepare(launch, cmdline);
     launch->takes_channel = launch->cluster || node_channel_is_taken(cmdline, launch);
     launch->program = xstrdup(cmdline_word(cmdline, 0));
     launch->argv = cmdline->words;

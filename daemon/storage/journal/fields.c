@@ -60,13 +60,10 @@ const struct field supervisor_fields[] = {
 };
 
 const struct field app_fields[] = {
-    FIELD(app, is_restoring, "restoring"),
-    FIELD(app, setup_due, "setup_due"),
-    FIELD(app, rollout.proven, "proven"),
-    FIELD(app, rollout.parallel, "parallel"),
-    FIELD(app, reload_count, "reload_count"),
-    FIELD(app, cron_due, "cron_due"),
-    {0},
+    FIELD(app, is_restoring, "restoring"),        FIELD(app, setup_due, "setup_due"),
+    FIELD(app, rollout.proven, "proven"),         FIELD(app, rollout.parallel, "parallel"),
+    FIELD(app, reload_count, "reload_count"),     FIELD(app, cron_due, "cron_due"),
+    FIELD(app, last_worker_id, "last_worker_id"), {0},
 };
 
 const struct field instance_fields[] = {
@@ -106,6 +103,7 @@ const struct field process_fields[] = {
     FIELD(process, tree.keeper, "keeper"),
     ENUM_FIELD(process, runtime, "runtime", runtimes),
     FIELD(process, cluster, "cluster"),
+    FIELD(process, gave_port, "gave_port"),
     FIELD(process, private_port, "private_port"),
     FIELD(process, env_hash, "env_hash"),
     FIELD(process, health_failures, "health_failures"),

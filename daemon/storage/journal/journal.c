@@ -11,6 +11,7 @@
 #include "daemon/supervise/process/pid_file.h"
 #include "daemon/supervise/process/stop.h"
 #include "daemon/supervise/traffic/app_socket.h"
+#include "daemon/supervise/traffic/held_ports.h"
 #include "daemon/supervise/triggers/limit.h"
 #include "daemon/supervise/triggers/watch.h"
 #include "src/base/text.h"
@@ -97,6 +98,8 @@ static void add_instance(struct buf *out, struct instance *instance)
     member_str(out, "role", roles[instance->role].name);
     member_str(out, "reason", instance->reason);
     fields_write(out, instance_fields, instance);
+    json_auto_t *held_ports = held_ports_save(instance);
+    member_json(out, "held_ports", held_ports);
     if (process) {
         member_int(out, "release", process->release->serial);
         member_str(out, "plan", process->plan ? process->plan->hash : NULL);

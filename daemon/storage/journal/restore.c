@@ -17,6 +17,7 @@
 #include "daemon/supervise/reconcile/reconcile.h"
 #include "daemon/supervise/reconcile/transition.h"
 #include "daemon/supervise/traffic/app_socket.h"
+#include "daemon/supervise/traffic/held_ports.h"
 #include "daemon/supervise/triggers/limit.h"
 #include "daemon/supervise/triggers/watch.h"
 
@@ -135,6 +136,9 @@ static void restore_process(const struct records *records, struct instance *inst
     /* As when it was started, its replacement needs no look at the disk. */
     process->release->plan_is_fresh |= process->plan && process->plan == process->release->plan;
     fields_read(record, process_fields, process);
+    /* Earlier versions kept no count, and numbered each worker by its index. */
+    if (process->cluster && instance->app->last_worker_id <= instance->index)
+        instance->app->last_worker_id = instance->index + 1;
     for (int end = 0; end < END_COUNT; end++)
         process->ends[end] = descriptors_claim(process->ends[end], process->end_identities[end]);
     if (process->tree.pid == 0) {
@@ -162,6 +166,7 @@ static void restore_instance(void *data, const char *key, json_t *record)
                      (int)json_get_int(record, "index", 0), (int)strtol(key, NULL, 10));
     fields_read(record, instance_fields, instance);
     instance->reason = reason ? xstrdup(reason) : NULL;
+    held_ports_restore(instance, json_object_get(record, "held_ports"));
     if (lifecycle_has_process(&instance->life))
         restore_process(data, instance, key, record);
 }

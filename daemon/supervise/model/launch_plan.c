@@ -92,6 +92,7 @@ json_t *launch_plan_save(const struct launch_plan *plan)
     json_put_str(saved, "runtime", runtimes[launch->runtime]);
     json_put_bool(saved, "takes_channel", launch->takes_channel);
     json_put_bool(saved, "cluster", launch->cluster);
+    json_put_bool(saved, "holds_ports", launch->holds_ports);
     json_put_str(saved, "setup", launch->setup);
     json_put_str(saved, "script", launch->script);
     json_put_str(saved, "interpreter", launch->interpreter);
@@ -134,6 +135,7 @@ struct launch_plan *launch_plan_restore(const json_t *saved)
                    .folder = copy_member(saved, "folder"),
                    .takes_channel = json_get_bool(saved, "takes_channel", false),
                    .cluster = json_get_bool(saved, "cluster", false),
+                   .holds_ports = json_get_bool(saved, "holds_ports", false),
                    .setup = copy_member(saved, "setup"),
                    .variables = json_incref(json_object_get(saved, "variables")),
                    .script = copy_member(saved, "script"),

@@ -39,6 +39,7 @@ struct process {
     struct tree tree;
     enum runtime runtime;
     bool cluster;
+    bool gave_port;   /* a plain app whose agent has sent a socket, and so can drain it */
     int private_port; /* behind the relay */
     int ends[END_COUNT];
     int64_t end_identities[END_COUNT];
@@ -75,6 +76,7 @@ struct instance {
     int64_t started_at;
     int64_t dropped_log_bytes;
 
+    struct held_port *held_ports;
     struct instance *successor;
     struct timer *timer;
     enum log_check_state log_check; /* for the start that is queued */
@@ -101,6 +103,7 @@ struct app {
     int reload_count; /* how many instances to have after it, or 0 for as now */
     int64_t cron_due; /* wall time in seconds */
 
+    int last_worker_id; /* for cluster.worker.id, which is never used twice */
     struct cluster *cluster;
     struct app_socket *app_socket;
     struct watch_trigger *watch_trigger;

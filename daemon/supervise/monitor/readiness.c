@@ -1,6 +1,7 @@
 #include "daemon/supervise/monitor/readiness.h"
 
 #include "daemon/supervise/reconcile/transition.h"
+#include "daemon/supervise/traffic/held_ports.h"
 #include "src/os/clock.h"
 
 #include <sys/param.h>
@@ -23,7 +24,9 @@ static bool needs_watching(const struct instance *instance)
     if (!instance || instance->life.phase != PHASE_STARTING || instance->life.run.listening ||
         !instance_runs_app(instance))
         return false;
-    return !instance->process->worker && !instance->process->release->config.socket_activation;
+    /* An inherited socket listens before the app does. The agent says when the app has taken it. */
+    return !held_ports_are_waiting(instance) && !instance->process->worker &&
+           !instance->process->release->config.socket_activation;
 }
 
 static void begin_round(void *data);

@@ -4,10 +4,15 @@
 #include "daemon/proc/rlimits.h"
 #include "daemon/supervise/process/variables.h"
 #include "daemon/supervise/traffic/app_socket.h"
+#include "daemon/supervise/traffic/held_ports.h"
+#include "src/launch/agent.h"
 #include "src/os/install.h"
 
 #include <errno.h>
 #include <unistd.h>
+
+_Static_assert(END_COUNT + HELD_PORTS_MAX <= SPAWN_MAX_FDS,
+               "a spawn must have room for held ports");
 
 static void add_fd(struct command_line *command, int fd)
 {
@@ -40,11 +45,14 @@ static void add_arguments(struct command_line *command, const struct instance *i
     command->spawn.program = launch->program;
     if (launch->folder)
         command->spawn.folder = launch->folder;
+    const char *agent = instance->process->worker ? "preload.cjs"
+                        : launch->holds_ports     ? AGENT_FOR_PLAIN_APP
+                                                  : NULL;
     for (size_t i = 0; i < launch->argv.count; i++) {
         strlist_add(&command->argv, launch->argv.items[i]);
-        if (i == 0 && instance->process->worker) {
+        if (i == 0 && agent) {
             strlist_add(&command->argv, "--require");
-            strlist_add_owned(&command->argv, install_helper("preload.cjs"));
+            strlist_add_owned(&command->argv, install_helper(agent));
         }
     }
 }
@@ -65,7 +73,14 @@ static void add_sockets(struct command_line *command, const struct instance *ins
         add_fd(command, channel);
     }
     if (instance->process->cluster)
-        strlist_add_owned(&command->envp, xasprintf("NODE_UNIQUE_ID=%d", instance->index + 1));
+        strlist_add_owned(&command->envp,
+                          xasprintf("NODE_UNIQUE_ID=%d", instance->app->last_worker_id));
+    if (instance_runs_app(instance) && instance->process->plan->launch.holds_ports) {
+        AUTO_FREE char *ports =
+            held_ports_pass(instance, command->spawn.fds, &command->spawn.fd_count);
+        strlist_add_owned(&command->envp, xasprintf("PM_HELD_PORTS=%s", ports));
+        command->spawn.pid_variable = "PM_AGENT_PID";
+    }
 }
 
 static void build_app(struct command_line *command, const struct instance *instance,

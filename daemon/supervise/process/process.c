@@ -21,6 +21,7 @@
 #include "daemon/supervise/reconcile/reconcile.h"
 #include "daemon/supervise/reconcile/transition.h"
 #include "daemon/supervise/traffic/app_socket.h"
+#include "daemon/supervise/traffic/held_ports.h"
 #include "src/os/clock.h"
 #include "src/os/file.h"
 
@@ -184,6 +185,12 @@ static bool create(struct instance *instance, struct error *error)
     process->runtime = serves ? launch->runtime : RUNTIME_BINARY;
     process->cluster = serves && launch->cluster;
     process->env_hash = serves && config->env_file ? variables_hash(environment) : 0;
+    instance->app->last_worker_id += process->cluster;
+    if (process->cluster)
+        FOR_EACH_INSTANCE (instance->app, other)
+            held_ports_close(other);
+    else if (!launch->holds_ports)
+        held_ports_close(instance);
     if (serves && !process->cluster && instance->app->cluster)
         cluster_close_all(instance->app->cluster);
 
@@ -232,6 +239,7 @@ void process_end(struct instance *instance)
     health_end(instance);
     sampler_end(instance);
     stop_forget(instance);
+    held_ports_note_process_end(instance);
     instance_unindex_pid(instance);
     if (process->tree.pid > 0)
         pid_file_remove_soon(instance);

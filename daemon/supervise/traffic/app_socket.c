@@ -4,6 +4,7 @@
 #include "daemon/io/socket_jobs.h"
 #include "daemon/keeper/descriptors.h"
 #include "daemon/supervise/reconcile/reconcile.h"
+#include "daemon/supervise/traffic/held_ports.h"
 #include "daemon/supervise/traffic/private_port.h"
 #include "daemon/supervise/traffic/relay.h"
 #include "daemon/supervise/traffic/summary.h"
@@ -132,7 +133,9 @@ static void begin_bind(struct app *app, const struct app_config *config)
     struct app_socket *held = app->app_socket;
     forget_bind(held);
     set_address(held, config->listen, config->cwd, config->socket_activation);
-    /* The app may have been a cluster on the same port. */
+    /* The app may have been a cluster, or a plain Node app, on the same port. */
+    FOR_EACH_INSTANCE (app, instance)
+        held_ports_close(instance);
     if (app->cluster)
         cluster_close_all(app->cluster);
     struct listen_address address;

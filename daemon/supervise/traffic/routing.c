@@ -2,6 +2,7 @@
 
 #include "daemon/io/cluster/cluster.h"
 #include "daemon/supervise/traffic/app_socket.h"
+#include "daemon/supervise/traffic/held_ports.h"
 #include "daemon/supervise/traffic/summary.h"
 #include "src/os/clock.h"
 
@@ -23,9 +24,9 @@ static int64_t update_cluster(struct app *app, const struct traffic *traffic, in
 
 int64_t routing_update(struct app *app)
 {
+    int64_t now = clock_steady_ms(), wake_at = held_ports_update(app);
     if (!app->cluster && !app->app_socket)
-        return 0;
-    int64_t now = clock_steady_ms(), wake_at = 0;
+        return wake_at;
     struct traffic traffic = traffic_of_app(app);
     FOR_EACH_INSTANCE (app, instance) {
         struct process *process = instance->process;
