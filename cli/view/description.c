@@ -34,6 +34,7 @@ static const struct {
     {"last exit code", "exit_code"},
     {"last exit signal", "exit_signal"},
     {"watching", "watching"},
+    {"connections stay", "cannot_move"},
 };
 
 static void add_text(const struct sheet *sheet, const char *text, enum colour colour)

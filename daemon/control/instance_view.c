@@ -69,6 +69,8 @@ static void write_process(struct buf *out, const struct instance *instance, cons
     write_ports(out, instance);
     if (view->usage && process_has_event_loop(process))
         write_lag(out, process);
+    if (view->detail && process->worker)
+        member_str(out, "cannot_move", worker_agent_problem(process->worker));
     if (process->health && (run->healthy || health_problem(instance)))
         member_str(out, "health", health_problem(instance) ? "unhealthy" : "healthy");
 }

@@ -305,6 +305,11 @@ static void on_unneeded(struct step *step)
         begin_drain(step);
 }
 
+static void on_streaming(struct step *step)
+{
+    step->life->run.streaming |= step->life->phase == PHASE_DRAINING;
+}
+
 static void on_drained(struct step *step)
 {
     if (step->life->phase == PHASE_DRAINING)
@@ -400,6 +405,7 @@ unsigned lifecycle_step(struct lifecycle *life, const struct policy *policy,
         [INPUT_UNHEALTHY] = on_fault,
         [INPUT_HUNG] = on_fault,
         [INPUT_UNNEEDED] = on_unneeded,
+        [INPUT_STREAMING] = on_streaming,
         [INPUT_DRAINED] = on_drained,
         [INPUT_EXITED] = on_exited,
         [INPUT_TREE_GONE] = on_tree_gone,

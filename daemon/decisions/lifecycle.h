@@ -54,7 +54,8 @@ enum input_kind {
     INPUT_HEALTHY,
     INPUT_UNHEALTHY,
     INPUT_HUNG,
-    INPUT_UNNEEDED, /* the apps that depend on it have stopped */
+    INPUT_UNNEEDED,  /* the apps that depend on it have stopped */
+    INPUT_STREAMING, /* its drain waits only for connections that may never end */
     INPUT_DRAINED,
     INPUT_EXITED, /* the main process */
     INPUT_TREE_GONE,
@@ -90,6 +91,7 @@ struct run {
     bool listening;
     bool healthy;
     bool overdue;
+    bool streaming;
     bool faulted;    /* pm ended it for being unhealthy or hung */
     bool unkillable; /* SIGKILL has not ended it, so nothing waits for that any more */
     bool finished;   /* it ended by itself, as a job should */

@@ -46,7 +46,8 @@ bool progress_has_loose_end(enum expected expected, enum role role, const struct
     bool listed = roles[role].listed;
     bool leaving = life->goal == GOAL_REMOVE || role == ROLE_RETIRING_RELAY;
     bool coming = listed && lifecycle_wants_to_run(life) && life->phase != PHASE_ONLINE;
-    if (lifecycle_has_process(life) && life->run.unkillable)
+    if (lifecycle_has_process(life) &&
+        (life->run.unkillable || (expected == EXPECT_RELOADED && life->run.streaming)))
         return false;
     if (expected == EXPECT_RELOADED)
         return leaving || (coming && !has_failed);

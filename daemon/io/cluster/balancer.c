@@ -19,6 +19,7 @@
 
 /* More wait in the kernel's backlog. */
 #define QUEUE_MAX 256
+#define STICKY_QUEUE_MAX 4096
 #define HANDED_MAX 64
 #define ACCEPT_PAUSE_MS 20
 /* The most that a worker can fall behind and still be owed. */
@@ -31,6 +32,15 @@ static void discard(struct connection **list, struct connection *connection)
     free(connection);
 }
 
+static uint64_t client_hash(int fd)
+{
+    struct sockaddr_in6 peer = {0};
+    getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
+    if (peer.sin6_family == AF_INET)
+        return text_hash(&((const struct sockaddr_in *)&peer)->sin_addr, sizeof(struct in_addr));
+    return peer.sin6_family == AF_INET6 ? text_hash(&peer.sin6_addr, sizeof peer.sin6_addr) : 0;
+}
+
 static void add_connection(struct connection **list, const struct listener *listener, int fd)
 {
     struct connection *connection = xmalloc(sizeof *connection);
@@ -39,16 +49,27 @@ static void add_connection(struct connection **list, const struct listener *list
     DL_APPEND(*list, connection);
 }
 
+void balancer_add(struct listener *listener, int fd)
+{
+    add_connection(&listener->queue, listener, fd);
+    listener->queued++;
+}
+
+/* Under ip_hash, the clients of a blocked worker must not keep the others' in the backlog. */
+static bool has_room(const struct listener *listener)
+{
+    return listener->queued <
+           (listener->cluster->balance == BALANCE_IP_HASH ? STICKY_QUEUE_MAX : QUEUE_MAX);
+}
+
 void balancer_accept(struct listener *listener)
 {
-    while (listener->queued < QUEUE_MAX) {
+    while (has_room(listener)) {
         int fd = accept4(listener->socket.fd, NULL, NULL, SOCK_CLOEXEC);
         bool out_of_room =
             fd < 0 ? errno != EAGAIN && errno != ECONNABORTED : descriptors_scarce(fd);
-        if (fd >= 0) {
-            add_connection(&listener->queue, listener, fd);
-            listener->queued++;
-        }
+        if (fd >= 0)
+            balancer_add(listener, fd);
         if (out_of_room)
             listener->paused_until = clock_steady_ms() + ACCEPT_PAUSE_MS;
         if (fd < 0 || out_of_room)
@@ -86,23 +107,16 @@ static bool is_in_rotation(const struct member *member)
     return member->worker->in_rotation;
 }
 
-static uint64_t client_hash(int fd)
-{
-    struct sockaddr_in6 peer = {0};
-    getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer});
-    if (peer.sin6_family == AF_INET)
-        return text_hash(&((const struct sockaddr_in *)&peer)->sin_addr, sizeof(struct in_addr));
-    return peer.sin6_family == AF_INET6 ? text_hash(&peer.sin6_addr, sizeof peer.sin6_addr) : 0;
-}
-
 static void assign_by_address(struct listener *listener)
 {
     struct connection *connection, *next;
     DL_FOREACH_SAFE (listener->queue, connection, next) {
-        uint64_t client = client_hash(connection->fd), best_weight = 0;
+        if (!connection->client)
+            connection->client = client_hash(connection->fd);
+        uint64_t best_weight = 0;
         struct member *member, *best = NULL;
         DL_FOREACH (listener->members, member) {
-            uint64_t weight = rendezvous_weight(client, member->worker->index);
+            uint64_t weight = rendezvous_weight(connection->client, member->worker->index);
             if (is_in_rotation(member) && weight >= best_weight) {
                 best = member;
                 best_weight = weight;
@@ -217,7 +231,8 @@ void balancer_dispatch(struct listener *listener)
     if (paused)
         wake_at = timer_sooner(wake_at, listener->paused_until);
     timer_set(&listener->timer, wake_at, on_timer, listener);
-    if (flood_share(listener) || paused || listener->queued >= QUEUE_MAX)
+    move_queue_update(listener, !paused && has_room(listener));
+    if (flood_share(listener) || paused || !has_room(listener))
         poller_cancel(&listener->poller);
     else
         poller_set(&listener->poller, listener->socket.fd, UV_READABLE, on_incoming, listener);

@@ -19,6 +19,8 @@ void cluster_free(struct cluster *cluster)
     cluster_close_all(cluster);
     balancer_take_back(cluster, &cluster->inherited);
     timer_cancel(&cluster->flood_timer);
+    timer_cancel(&cluster->spread_timer);
+    timer_cancel(&cluster->share_timer);
     closing_sockets_forget(&cluster->closing);
     free(cluster);
 }
@@ -52,6 +54,7 @@ void worker_leave(struct worker *worker)
     balancer_take_back(cluster, &worker->handed);
     DL_DELETE(cluster->workers, worker);
     free(worker);
+    spread_review_soon(cluster);
     balancer_dispatch_all(cluster);
 }
 
@@ -61,6 +64,8 @@ void worker_set_in_rotation(struct worker *worker, bool in_rotation)
     if (worker->in_rotation == in_rotation)
         return;
     worker->in_rotation = in_rotation;
+    worker->may_have_served = true;
+    spread_review_soon(worker->cluster);
     struct member *member;
     DL_FOREACH2 (worker->memberships, member, worker_next) {
         /* It starts level with the others, and is owed nothing for the time it was away. */
@@ -71,11 +76,24 @@ void worker_set_in_rotation(struct worker *worker, bool in_rotation)
     }
 }
 
-bool worker_drain(struct worker *worker)
+bool worker_drain(struct worker *worker, bool patient)
 {
     worker->draining = true;
     worker_set_in_rotation(worker, false);
-    return channel_send(worker->channel, "{\"cmd\":\"NODE_PM\",\"drain\":true}\n", -1);
+    json_auto_t *message =
+        json_pack("{s:s,s:b,s:I,s:b}", "cmd", "NODE_PM", "drain", true, "timeout",
+                  (json_int_t)worker->config->drain_timeout, "patient", patient);
+    return channel_send_json(worker->channel, message, -1);
+}
+
+const char *worker_agent_problem(const struct worker *worker)
+{
+    static const char *const problems[] = {
+        [AGENT_OUTDATED] = "an earlier pm started it; reload it",
+        [AGENT_PERMISSION] = "Node's permission model keeps the agent's native part out",
+        [AGENT_UNLOADABLE] = "its Node cannot load the agent's native part",
+    };
+    return problems[worker->agent];
 }
 
 void worker_handle_message(struct worker *worker, const json_t *message)
@@ -88,7 +106,14 @@ void worker_handle_message(struct worker *worker, const json_t *message)
     } else if (text_equal(act, "queryServer")) {
         queries_add(worker, message);
     } else if (text_equal(act, "listening")) {
+        /* The answer says what its agent can do. */
+        if (worker->agent == AGENT_UNKNOWN)
+            channel_ping(worker->channel);
         hooks->listening(worker->owner);
+    } else if (text_equal(act, "moved")) {
+        spread_review_soon(worker->cluster);
+    } else if (text_equal(act, "streaming")) {
+        hooks->streaming(worker->owner);
     } else if (text_equal(act, "close")) {
         listeners_release(worker, json_get_int(message, "key", -1));
     } else if (text_equal(act, "drained")) {
@@ -102,6 +127,12 @@ void worker_handle_message(struct worker *worker, const json_t *message)
 
 void worker_handle_answer(struct worker *worker, const json_t *answer)
 {
+    const char *agent = json_get_str(answer, "agent");
+    worker->agent = !agent                            ? AGENT_OUTDATED
+                    : text_equal(agent, "full")       ? AGENT_FULL
+                    : text_equal(agent, "permission") ? AGENT_PERMISSION
+                                                      : AGENT_UNLOADABLE;
+    worker->open = json_get_int(answer, "open", 0);
     worker->inherited = false;
     flood_note_closed(worker, json_get_int(answer, "closed", 0));
     balancer_serve(worker);
@@ -158,6 +189,7 @@ void worker_restore(struct worker *worker, const json_t *saved)
     DL_FOREACH2 (worker->memberships, member, worker_next)
         member->direct = !member->listener->udp;
     worker->closed = -1;
+    worker->may_have_served = true;
     worker->inherited = worker->memberships != NULL;
     if (worker->inherited)
         channel_ping(worker->channel);

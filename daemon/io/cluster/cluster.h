@@ -13,11 +13,22 @@
 struct cluster; /* one app's */
 struct worker;
 
+/* What runs inside a worker, by its own account. */
+enum agent {
+    AGENT_UNKNOWN,
+    AGENT_FULL,
+    AGENT_OUTDATED,   /* an earlier version started it */
+    AGENT_PERMISSION, /* Node's permission model keeps the native part out */
+    AGENT_UNLOADABLE,
+};
+
 struct cluster_hooks {
     /* The sockets, or this worker's queries or share in them, changed. Record it before returning.
      */
     void (*changed)(void *worker_owner);
     void (*listening)(void *worker_owner);
+    /* It is draining, and has only connections left that may never end. */
+    void (*streaming)(void *worker_owner);
     void (*drained)(void *worker_owner);
     /* cluster_is_closing() may have become false. */
     void (*closed)(void *cluster_owner);
@@ -46,8 +57,11 @@ struct worker *worker_join(struct cluster *cluster, struct channel *channel,
 /* Connections that it was handed and has not taken go to the others. */
 void worker_leave(struct worker *worker);
 void worker_set_in_rotation(struct worker *worker, bool in_rotation);
-/* Takes it out of rotation for good. False if it cannot be told. */
-bool worker_drain(struct worker *worker);
+/* Takes it out of rotation for good. False if it cannot be told. With `patient` it waits for
+ * streams too. */
+bool worker_drain(struct worker *worker, bool patient);
+/* Why its connections cannot move, or NULL. */
+const char *worker_agent_problem(const struct worker *worker);
 
 void worker_handle_message(struct worker *worker, const json_t *message);
 void worker_handle_answer(struct worker *worker, const json_t *answer);

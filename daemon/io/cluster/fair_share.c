@@ -18,3 +18,9 @@ int64_t fair_share_changes_in(int64_t unanswered_us)
         return 0;
     return (unanswered_us < SLOW_US ? SLOW_US : FAIR_SHARE_BLOCKED_US) - unanswered_us;
 }
+
+int64_t fair_share_of_open(int64_t total, int64_t most, int64_t workers)
+{
+    int64_t share = workers > 0 ? (total + workers - 1) / workers : 0;
+    return most > share + share / 8 ? share : 0;
+}

@@ -14,3 +14,6 @@
 int64_t fair_share_lead(int64_t unanswered_us, int queued);
 /* In how many microseconds that answer changes, or 0 for never. */
 int64_t fair_share_changes_in(int64_t unanswered_us);
+
+/* The most open connections that each of `workers` should keep, or 0 if they are even enough. */
+int64_t fair_share_of_open(int64_t total, int64_t most, int64_t workers);

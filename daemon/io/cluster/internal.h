@@ -6,11 +6,18 @@
 
 #include <uthash.h>
 
+enum queue_end {
+    QUEUE_SEND,
+    QUEUE_RECEIVE,
+    QUEUE_ENDS
+};
+
 /* Accepted, and open in the daemon until a worker says that it has it. */
 struct connection {
     int fd;
     int listener_key;
     int64_t accepted_at;
+    uint64_t client; /* a hash of its address, once needed */
     struct connection *prev, *next;
 };
 
@@ -19,8 +26,10 @@ struct member {
     struct worker *worker;
     struct listener *listener;
     int64_t served;
-    bool direct;                              /* it has the socket and accepts by itself */
-    struct member *prev, *next;               /* of the listener */
+    bool has_move_queue;
+    int moves;                  /* what it was last told that it may do with that; -1 if unknown */
+    bool direct;                /* it has the socket and accepts by itself */
+    struct member *prev, *next; /* of the listener */
     struct member *worker_prev, *worker_next; /* of the worker */
 };
 
@@ -38,6 +47,8 @@ struct listener {
     int64_t paused_until;
     struct poller *poller;
     struct timer *timer;
+    int move_queue[QUEUE_ENDS]; /* -1 until a worker needs it */
+    struct poller *move_poller;
     char *restored_address; /* NULL unless the last daemon may have accepted from it */
     struct listener *prev, *next;
     UT_hash_handle hh;
@@ -53,6 +64,9 @@ struct worker {
     bool draining;
     bool inherited; /* it may hold connections from the last daemon that it has not confirmed */
     int64_t closed; /* connections, by its own count; -1 until it has said */
+    int64_t open;   /* those that could move, likewise */
+    enum agent agent;
+    bool may_have_served;
     struct member *memberships;
     struct connection *handed;
     int handed_count;
@@ -70,6 +84,9 @@ struct cluster {
     int64_t window_began;
     int64_t closed_in_window;
     struct timer *flood_timer;
+    int64_t spread_review_at;
+    struct timer *spread_timer;
+    struct timer *share_timer;
     struct query *queries;
     struct socket_job *binding; /* for the first query */
     struct timer *query_timer;
@@ -98,6 +115,7 @@ void queries_restore(struct worker *worker, const json_t *message);
 void balancer_dispatch(struct listener *listener);
 void balancer_dispatch_all(struct cluster *cluster);
 void balancer_accept(struct listener *listener);
+void balancer_add(struct listener *listener, int fd);
 void balancer_serve(struct worker *worker);
 void balancer_confirm(struct worker *worker, int64_t sequence, bool accepted);
 void balancer_take_back(struct cluster *cluster, struct connection **list);
@@ -110,3 +128,13 @@ void flood_note_closed(struct worker *worker, int64_t closed);
 /* Lends or recalls the socket as need be. Returns whether any worker now accepts by itself. */
 bool flood_share(struct listener *listener);
 void flood_recall(struct member *member);
+
+/* move_queue.c */
+/* `has_room` says that the daemon may take more connections itself. */
+void move_queue_update(struct listener *listener, bool has_room);
+void move_queue_close(struct listener *listener);
+void move_queue_save(const struct listener *listener, json_t *saved);
+void move_queue_restore(struct listener *listener, const json_t *saved);
+
+/* spread.c */
+void spread_review_soon(struct cluster *cluster);

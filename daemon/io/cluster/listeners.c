@@ -41,6 +41,7 @@ void member_add(struct worker *worker, struct listener *listener)
     struct member *member = xcalloc(1, sizeof *member);
     member->worker = worker;
     member->listener = listener;
+    member->moves = -1;
     member->served = listener->members ? listener->members->served : 0;
     DL_APPEND(listener->members, member);
     DL_APPEND2(worker->memberships, member, worker_prev, worker_next);
@@ -63,6 +64,7 @@ struct listener *listener_add(struct cluster *cluster, struct listen_socket sock
         .socket = socket,
         .query = xstrdup(query),
         .udp = udp,
+        .move_queue = {-1, -1},
         .unused_since = clock_steady_ms(),
     };
     DL_APPEND(cluster->listeners, listener);
@@ -77,6 +79,7 @@ static void listener_close(struct listener *listener)
         member_remove(member);
     }
     balancer_forget(listener);
+    move_queue_close(listener);
     socket_close(&listener->socket, &listener->cluster->closing);
     if (listener->restored_address)
         HASH_DEL(restored, listener);
@@ -147,7 +150,7 @@ void listeners_release(struct worker *worker, int64_t key)
         return;
     member_remove(member);
     /* A server that is closed in the app's own course of things frees its port at once. */
-    if (!listener->members && !listener->queue && worker->in_rotation)
+    if (!listener->members && !listener->queue && (worker->in_rotation || !worker->may_have_served))
         listener_close(listener);
     else
         balancer_dispatch(listener);
@@ -163,6 +166,7 @@ json_t *cluster_save(const struct cluster *cluster)
         json_put_str(entry, "query", listener->query);
         json_put_bool(entry, "udp", listener->udp);
         json_object_set(entry, "data", listener->data);
+        move_queue_save(listener, entry);
         json_array_append_new(saved, entry);
     }
     if (cluster_is_closing(cluster))
@@ -180,6 +184,7 @@ static void restore_listener(struct cluster *cluster, const json_t *saved)
     struct listener *listener =
         listener_add(cluster, socket, query, json_get_bool(saved, "udp", false));
     listener->data = json_incref(json_object_get(saved, "data"));
+    move_queue_restore(listener, saved);
     if (listener->udp)
         return;
     char *address = listener->restored_address = listen_socket_address_key(socket.fd, false);

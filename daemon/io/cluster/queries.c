@@ -29,9 +29,16 @@ static int64_t sequence_of(const json_t *message)
     return json_get_int(message, "seq", 0);
 }
 
+/* The agent sends an abstract socket's name apart, after an @. */
+static const char *address_of(const json_t *message)
+{
+    const char *abstract = json_get_str(message, "abstract");
+    return abstract ? abstract : json_get_str(message, "address");
+}
+
 static void enqueue(struct worker *worker, const json_t *message)
 {
-    const char *address = json_get_str(message, "address");
+    const char *address = address_of(message);
     bool udp = json_is_string(json_object_get(message, "addressType"));
     AUTO_BUF struct buf text = {0};
     json_write(&text, message);
@@ -108,7 +115,7 @@ static struct listen_request make_request(const struct query *query, const struc
 {
     const json_t *message = query->message;
     const struct app_config *config = query->worker->config;
-    const char *address = json_get_str(message, "address");
+    const char *address = address_of(message);
     int64_t port = json_get_int(message, "port", 0), flags = json_get_int(message, "flags", 0);
     struct listen_request request = {
         .file = socket_file_new(port < 0 ? address : NULL, config->uid, config->gid),

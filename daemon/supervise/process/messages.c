@@ -24,11 +24,21 @@ static void on_log4js(struct instance *instance, const json_t *message)
         log_capture_add(instance->process->log, line.data, line.length);
 }
 
+static void apply_to_port(const struct instance *relay, int64_t port, enum input_kind input)
+{
+    struct instance *holder = private_port_holder(port);
+    if (holder && holder->app == relay->app)
+        instance_apply(holder, input);
+}
+
+static void on_relay_streaming(struct instance *relay, const json_t *message)
+{
+    apply_to_port(relay, json_get_int(message, "streaming", 0), INPUT_STREAMING);
+}
+
 static void on_relay_drained(struct instance *relay, const json_t *message)
 {
-    struct instance *drained = private_port_holder(json_get_int(message, "drained", 0));
-    if (drained && drained->app == relay->app)
-        instance_apply(drained, INPUT_DRAINED);
+    apply_to_port(relay, json_get_int(message, "drained", 0), INPUT_DRAINED);
 }
 
 /* Only a message that has a route is parsed, so an app's other messages cost next to nothing. */
@@ -42,6 +52,7 @@ static const struct route {
     {PROGRAM_APP, "{\"cmd\":\"NODE_PM\"", CLUSTER_MAX_MESSAGE, on_cluster_message},
     {PROGRAM_APP, "\"ready\"", CHANNEL_MAX_MESSAGE, on_ready},
     {PROGRAM_APP, "{\"topic\":\"log4js:", CHANNEL_MAX_MESSAGE, on_log4js},
+    {PROGRAM_RELAY, "{\"streaming\"", CHANNEL_MAX_MESSAGE, on_relay_streaming},
     {PROGRAM_RELAY, "{\"drained\"", CHANNEL_MAX_MESSAGE, on_relay_drained},
 };
 
@@ -105,6 +116,11 @@ static void on_listening(void *instance)
     instance_apply(instance, INPUT_LISTENING);
 }
 
+static void on_streaming(void *instance)
+{
+    instance_apply(instance, INPUT_STREAMING);
+}
+
 static void on_drained(void *instance)
 {
     instance_apply(instance, INPUT_DRAINED);
@@ -117,5 +133,5 @@ static void on_socket_closed(void *app)
 
 const struct channel_hooks messages_from_channel = {on_message, on_answer, on_channel_changed,
                                                     commit, on_ended};
-const struct cluster_hooks messages_from_cluster = {on_sockets_changed, on_listening, on_drained,
-                                                    on_socket_closed};
+const struct cluster_hooks messages_from_cluster = {on_sockets_changed, on_listening, on_streaming,
+                                                    on_drained, on_socket_closed};

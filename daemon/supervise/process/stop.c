@@ -135,7 +135,7 @@ static bool begin_drain(const struct instance *instance)
     tree_signal_main(&process->tree, SIGCONT);
     if (!instance->life.run.listening)
         return false;
-    return process->worker ? worker_drain(process->worker)
+    return process->worker ? worker_drain(process->worker, instance->role == ROLE_RETIRING)
                            : process->private_port > 0 && app_socket_can_drain(instance->app);
 }
 
