@@ -25,6 +25,8 @@ PKG_CHECK_MODULES([NCURSES], [ncursesw])
 PKG_CHECK_MODULES([MHD], [libmicrohttpd])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
 AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash is required])])
+AC_CHECK_LIB([http_parser], [http_parser_set_max_header_size],
+    [AC_SUBST([HTTP_PARSER_LIBS], [-lhttp_parser])], [AC_MSG_ERROR([http-parser 2.9 is required])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [CFLAGS="$CFLAGS -Werror"])

@@ -124,7 +124,7 @@ static void add_deployment(struct kubernetes_app *app, json_t *objects)
     }
     json_t *service =
         json_pack("{s{ss}s[{si}]}", "selector", NAME_LABEL, app->name, "ports", "port", app->port);
-    if (config->balance == BALANCE_IP_HASH)
+    if (config->balance == BALANCE_IP_HASH || config->balance == BALANCE_COOKIE)
         json_put_str(service, "sessionAffinity", "ClientIP");
     json_array_append_new(objects, object(app, "v1", "Service", service));
 }

@@ -176,6 +176,11 @@ static void check_combinations(struct normalizer *normalizer)
         add_error(normalizer, "script", "it is missing");
     if (json_get_bool(spec, "socket_activation", false) && !json_get_str(spec, "listen"))
         add_error(normalizer, "socket_activation", "it needs listen, the address of the socket");
+    const char *balance = json_get_str(spec, "balance");
+    if (balance && strcmp(balance, "cookie") == 0 &&
+        (!json_get_str(spec, "listen") || json_get_bool(spec, "socket_activation", false)))
+        add_error(normalizer, "balance",
+                  "cookie needs listen, without socket_activation, since the relay sets it");
     if (json_get_str(spec, "schedule") && json_get_str(spec, "cron_restart"))
         add_error(normalizer, "schedule", "it cannot be combined with cron_restart");
 }

@@ -48,7 +48,7 @@ relay_pid() {
     pm update
     load_stop
     web_pids | grep -x "$first"
-    assert_equal "$(ask_held)" "$first"
+    web_pids | grep -x "$(ask_held)"
     assert_reloads_without_loss
 }
 
@@ -68,4 +68,28 @@ relay_pid() {
     load_stop
     pm delete web
     [[ ! -e web.sock ]]
+}
+
+@test "a cookie keeps a client with its instance, and needs the relay" {
+    start_python --balance cookie
+    assert_all_serve
+    assert_equal "$(curl -sS -b /dev/null "$URL?[1-8]" | sort -u | wc -l)" 1
+    run pm start app.py --name other --balance cookie
+    ((status != 0))
+    assert_contains "$output" "cookie needs listen"
+}
+
+@test "a health check begins with a PROXY line if the app expects one" {
+    cat >app.py <<'END'
+import os, socket
+server = socket.create_server(("127.0.0.1", int(os.environ["PORT"])))
+while True:
+    with server.accept()[0] as client, client.makefile("rb") as lines:
+        if lines.readline().startswith(b"PROXY TCP4 127.0.0.1 127.0.0.1 "):
+            while lines.readline().strip():
+                pass
+            client.sendall(b"HTTP/1.0 200 OK\r\n\r\nok")
+END
+    start_web app.py --listen "127.0.0.1:$PORT" --proxy-protocol --health-check /health
+    assert_equal "$(curl -sS "$URL")" ok
 }

@@ -1,27 +1,58 @@
-/* How the bytes are cut into reads must not matter. A NUL passes the word to the other side. */
-#include "daemon/helpers/relay/http_framing.h"
+/* How the bytes are cut into reads must not matter, and a rewritten head must still be sound. */
+#include "daemon/helpers/relay/headers.h"
 
 #include <assert.h>
-#include <string.h>
+
+/* The length of the first message; -1 if it is refused or does not end. */
+static ssize_t measure(struct span bytes, bool request, size_t step)
+{
+    struct http_reader reader = {0};
+    struct http_head head;
+    enum http_result result = HTTP_PARTIAL;
+    for (size_t size = 0;
+         size < bytes.length && (result == HTTP_PARTIAL || result == HTTP_UNDECIDED);) {
+        size = size + step < bytes.length ? size + step : bytes.length;
+        struct span start = {bytes.start, size};
+        result = request ? http_read_request(&reader, start, &head)
+                         : http_read_response(&reader, start, false, &head);
+    }
+    if (result != HTTP_READ)
+        return -1;
+    size_t used = head.all.length;
+    while (!reader.complete && used < bytes.length) {
+        size_t left = bytes.length - used;
+        ssize_t size =
+            http_read_body(&reader, (struct span){bytes.start + used, step < left ? step : left});
+        if (size < 0)
+            return -1;
+        assert(size > 0);
+        used += size;
+    }
+    return reader.complete ? (ssize_t)used : -1;
+}
+
+static void check_rewrite(struct span bytes)
+{
+    struct http_head head;
+    if (http_read_request(&(struct http_reader){0}, bytes, &head) != HTTP_READ)
+        return;
+    headers_read_cookie(&head, "c");
+    headers_forwarded_address(&head);
+    AUTO_BUF struct buf out = {0};
+    headers_forward(&out, &head, "192.0.2.2", false);
+    assert(http_read_request(&(struct http_reader){0}, (struct span){out.data, out.length},
+                             &head) == HTTP_READ);
+    assert(head.all.length == out.length);
+    assert(span_is(headers_forwarded_address(&head), "192.0.2.2"));
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct http_framing whole = {0};
-    struct http_framing bytewise = {0};
-    const char *end = (const char *)data + size;
-    bool client = true;
-    for (const char *at = (const char *)data; at < end; client = !client) {
-        void (*pass)(struct http_framing *, const char *, size_t) =
-            client ? http_framing_from_client : http_framing_from_server;
-        size_t length = strnlen(at, end - at);
-        if (length > 0)
-            pass(&whole, at, length);
-        for (size_t i = 0; i < length; i++)
-            pass(&bytewise, at + i, 1);
-        assert(http_framing_phase(&whole) == http_framing_phase(&bytewise));
-        at += length + (at + length < end);
-    }
-    http_framing_free(&whole);
-    http_framing_free(&bytewise);
+    struct span bytes = {(const char *)data, size};
+    if (size == 0 || size > HTTP_HEAD_MAX / 4)
+        return 0;
+    assert(measure(bytes, true, size) == measure(bytes, true, 1));
+    assert(measure(bytes, false, size) == measure(bytes, false, 1));
+    check_rewrite(bytes);
     return 0;
 }

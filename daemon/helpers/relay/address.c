@@ -1,7 +1,8 @@
 #include "daemon/helpers/relay/address.h"
 
-#include "src/base/text.h"
+#include "src/base/ip_range.h"
 #include "src/os/file.h"
+#include "src/os/socket_name.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -14,12 +15,27 @@ union address {
     struct sockaddr_in6 v6;
 };
 
-struct named_address {
-    char host[INET6_ADDRSTRLEN];
-    int port;
-};
+/*
+ * Takes the address that the stranger has connected to, which is this machine's but not loopback.
+ * Across families there is none such, and 127.0.0.2 is at least not the one that servers trust.
+ */
+static bool bind_as_stranger(int fd, bool ipv6, int stranger)
+{
+    struct socket_name local = {0};
+    socket_name_get(stranger, false, &local);
+    union address source = {.any.sa_family = ipv6 ? AF_INET6 : AF_INET};
+    if (ipv6 && (inet_pton(AF_INET6, local.host, &source.v6.sin6_addr) != 1 ||
+                 IN6_IS_ADDR_LINKLOCAL(&source.v6.sin6_addr)))
+        return true;
+    int on = 1;
+    setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &on, sizeof on);
+    if (!ipv6 && (inet_pton(AF_INET, local.host, &source.v4.sin_addr) != 1 ||
+                  source.v4.sin_addr.s_addr == htonl(INADDR_LOOPBACK)))
+        source.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK + 1);
+    return bind(fd, &source.any, sizeof source) == 0;
+}
 
-int address_connect_loopback(int port, bool ipv6)
+int address_connect_loopback(int port, bool ipv6, int stranger)
 {
     union address address = {.v4 = {.sin_family = AF_INET,
                                     .sin_port = htons(port),
@@ -32,45 +48,23 @@ int address_connect_loopback(int port, bool ipv6)
         return -1;
     int on = 1;
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    if (connect(fd, &address.any, sizeof address) != 0 && errno != EINPROGRESS)
+    if ((stranger >= 0 && !bind_as_stranger(fd, ipv6, stranger)) ||
+        (connect(fd, &address.any, sizeof address) != 0 && errno != EINPROGRESS))
         fd_close(&fd);
     return fd;
 }
 
-/* An IPv4 client of a dual-stack listener is given as plain IPv4. */
-static bool name_address(int fd, bool remote, struct named_address *named)
+void address_identify(int fd, const json_t *proxies, struct origin *origin)
 {
-    union address address = {0};
-    socklen_t size = sizeof address;
-    if (remote ? getpeername(fd, &address.any, &size) : getsockname(fd, &address.any, &size))
-        return false;
-    named->port = ntohs(address.v4.sin_port);
-    if (address.any.sa_family == AF_INET)
-        return inet_ntop(AF_INET, &address.v4.sin_addr, named->host, sizeof named->host);
-    if (address.any.sa_family != AF_INET6)
-        return false;
-    const struct in6_addr *v6 = &address.v6.sin6_addr;
-    bool mapped = IN6_IS_ADDR_V4MAPPED(v6);
-    return inet_ntop(mapped ? AF_INET : AF_INET6, v6->s6_addr + (mapped ? 12 : 0), named->host,
-                     sizeof named->host);
-}
-
-bool address_hash_client(int fd, uint64_t *hash)
-{
-    struct named_address client;
-    if (!name_address(fd, true, &client))
-        return false;
-    *hash = text_hash(client.host, strlen(client.host));
-    return true;
-}
-
-void address_write_proxy_line(int fd, struct buf *out)
-{
-    struct named_address client;
-    struct named_address local;
-    if (name_address(fd, true, &client) && name_address(fd, false, &local))
-        buf_printf(out, "PROXY TCP%d %s %s %d %d\r\n", strchr(client.host, ':') ? 6 : 4,
-                   client.host, local.host, client.port, local.port);
-    else
-        buf_add_str(out, "PROXY UNKNOWN\r\n");
+    struct socket_name client = {0};
+    /* A client that has reset has no address any more, though its request can still be read. */
+    bool is_unix = !socket_name_get(fd, true, &client) &&
+                   !socket_name_get(fd, false, &(struct socket_name){0});
+    memcpy(origin->host, client.host, sizeof origin->host);
+    origin->trusted = origin->local =
+        is_unix || strncmp(client.host, "127.", 4) == 0 || strcmp(client.host, "::1") == 0;
+    for (size_t i = 0; i < json_array_size(proxies) && !origin->trusted; i++) {
+        const char *range = json_string_value(json_array_get(proxies, i));
+        origin->trusted = range && ip_range_contains(range, client.host);
+    }
 }

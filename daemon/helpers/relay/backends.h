@@ -5,17 +5,39 @@
 
 #include <uthash.h>
 
+/* What a connection asks of a drain, in rising order. */
+enum work {
+    WORK_NONE,
+    WORK_STREAM, /* it may never end */
+    WORK_BUSY,
+};
+
 struct backend {
     int port;
     int64_t index;
-    bool serving;  /* it takes new connections; from any other, connections move when they can */
+    bool serving;  /* it takes new requests and connections */
     bool draining; /* the daemon waits to hear that it is drained */
-    bool busy;     /* it has a connection worth waiting for */
-    bool ipv6;     /* it last answered on ::1 */
-    size_t connections;
+    bool patient;  /* others serve meanwhile, so its streams may run on */
+    bool told_streaming;
+    enum work work;
+    bool ipv6;          /* it last answered on ::1 */
+    size_t links;       /* all that are open to it */
+    size_t connections; /* links that a client is using */
+    size_t requests;    /* open ones, streams aside */
+    size_t unanswered;  /* links on which it has yet to answer a first request */
+    struct link *idle;  /* those that any client may use, the latest first */
+    int64_t yielded_at;
     int64_t avoid_until;
     uint64_t last_turn;
     UT_hash_handle hh;
+};
+
+/* How to choose, in order of precedence. */
+struct choice {
+    int64_t index; /* that instance if it is fit; or -1 */
+    bool hashed;
+    uint64_t hash;
+    bool by_requests; /* or else by connections */
 };
 
 struct backends {
@@ -24,9 +46,8 @@ struct backends {
     uint64_t turn;
 };
 
-/* Takes the two lists of the daemon's routes. */
-void backends_update(struct backends *backends, const json_t *serving, const json_t *draining);
-/* The one with the fewest connections, or else the one for `client_hash`; NULL if none is fit. */
-struct backend *backends_choose(struct backends *backends, const uint64_t *client_hash,
-                                int64_t now);
+void backends_update(struct backends *backends, const json_t *routes);
+/* NULL if none is fit. With `last_call`, those that are still draining are the fit ones. */
+struct backend *backends_choose(struct backends *backends, const struct choice *choice,
+                                bool last_call, int64_t now);
 void backends_free(struct backends *backends);

@@ -13,8 +13,12 @@ static void apply(struct relay *relay, const char *line, size_t length)
     struct error error = {"it has no backends"};
     json_t *routes = json_read(line, length, &error);
     if (json_is_array(json_object_get(routes, "backends"))) {
-        backends_update(&relay->backends, json_object_get(routes, "backends"),
-                        json_object_get(routes, "draining"));
+        backends_update(&relay->backends, routes);
+        json_decref(relay->routes);
+        relay->routes = json_incref(routes);
+        relay->cookie = json_get_str(routes, "cookie");
+        relay->trusted = json_object_get(routes, "trusted");
+        relay->per_connection = json_get_bool(routes, "per_connection", false);
         relay->accepting = json_get_bool(routes, "accept", true);
         relay->ip_hash = json_get_bool(routes, "ip_hash", false);
         relay->proxy_protocol = json_get_bool(routes, "proxy_protocol", false);
@@ -41,10 +45,10 @@ bool control_receive(struct control *control, struct relay *relay)
     return size < 0 && errno == EAGAIN;
 }
 
-void control_report_drained(struct control *control, int port)
+void control_report(struct control *control, const char *state, int port)
 {
     if (control->unsent.length < BUFFER_MAX)
-        buf_printf(&control->unsent, "{\"drained\":%d}\n", port);
+        buf_printf(&control->unsent, "{\"%s\":%d}\n", state, port);
 }
 
 void control_flush(struct control *control)

@@ -1,8 +1,11 @@
 /*
  * The channel to the daemon, in JSON lines. The daemon sends all the routes each time:
- *   {"backends":[{"port":P,"index":I},...],"draining":[P,...],"accept":true,"ip_hash":false,
+ *   {"backends":[{"port":P,"index":I},...],"draining":[P,...],"patient":[P,...],"accept":true,
+ *    "ip_hash":false,"per_connection":false,"cookie":"NAME","trusted":["10.0.0.0/8",...],
  *    "proxy_protocol":false,"wait":30000}
- * and is sent {"drained":P}, once for each such line, when a draining port has nothing to wait for.
+ * Once for each such line it is sent {"drained":P} when a draining port has nothing to wait for,
+ * and before that {"streaming":P} if the port is patient and has only streams left.
+ * A relay outlives an update, so members may be added but must keep their meaning.
  */
 #pragma once
 
@@ -16,6 +19,6 @@ struct control {
 
 /* Applies the routes that have come. Returns false once the other end is closed. */
 bool control_receive(struct control *control, struct relay *relay);
-void control_report_drained(struct control *control, int port);
+void control_report(struct control *control, const char *state, int port);
 void control_flush(struct control *control);
 void control_free(struct control *control);

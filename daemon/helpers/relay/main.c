@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -43,7 +44,10 @@ static bool watch(int fd, uint32_t events, enum source source)
     return epoll_ctl(relay.epoll, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
-/* Each client must be able to get its second socket. The rest wait in the listener's queue. */
+/*
+ * Each client must be able to get its second socket. The rest wait in the listener's queue.
+ * Idle links are not counted, since they soon expire.
+ */
 static size_t raise_connection_limit(void)
 {
     struct rlimit limit = {0};
@@ -104,18 +108,31 @@ static void close_listener(void)
 
 static void report_drained(void)
 {
+    /* In a stop, a request that is still arriving needs a backend, and a response the relay. */
+    bool unfinished = false;
     struct connection *connection;
-    DL_FOREACH (relay.connections, connection)
-        if (connection->backend && connection->backend->draining)
-            connection->backend->busy |= connection_is_busy(&relay, connection);
+    DL_FOREACH (relay.connections, connection) {
+        struct backend *backend = connection->link ? connection->link->backend : NULL;
+        unfinished |=
+            !backend && relay_is_closing_down(&relay) &&
+            (connection->client.received.length > 0 || connection->client.unsent.length > 0);
+        enum work work =
+            backend && backend->draining ? connection_work(&relay, connection) : WORK_NONE;
+        if (backend && work > backend->work)
+            backend->work = work;
+    }
     for (struct backend *backend = relay.backends.by_port; backend; backend = backend->hh.next) {
-        if (backend->busy) {
-            relay_review_by(&relay, relay.now + REVIEW_INTERVAL_MS);
-        } else if (backend->draining) {
-            control_report_drained(&control, backend->port);
+        enum work work = unfinished && backend->last_turn > 0 ? WORK_BUSY : backend->work;
+        backend->work = WORK_NONE;
+        if (backend->draining && work == WORK_NONE) {
+            control_report(&control, "drained", backend->port);
             backend->draining = false;
+        } else if (backend->draining && work == WORK_STREAM && !backend->told_streaming) {
+            control_report(&control, "streaming", backend->port);
+            backend->told_streaming = true;
+        } else if (backend->draining && work == WORK_BUSY) {
+            relay_review_by(&relay, relay.now + REVIEW_INTERVAL_MS);
         }
-        backend->busy = false;
     }
 }
 
@@ -130,6 +147,7 @@ static void review(void)
     struct connection *next;
     DL_FOREACH_SAFE (relay.connections, connection, next)
         connection_advance(&relay, connection);
+    links_close_unwanted(&relay);
     report_drained();
     if (relay.next_review < relay.now + REVIEW_INTERVAL_MS)
         relay.next_review = relay.now + REVIEW_INTERVAL_MS;
@@ -137,9 +155,10 @@ static void review(void)
 
 static int time_to_sleep(void)
 {
-    if (may_accept() || relay.next_review <= relay.now)
+    int64_t next = MIN(relay.next_review, links_next_expiry(&relay));
+    if (may_accept() || next <= relay.now)
         return 0;
-    return relay.next_review == RELAY_NEVER ? -1 : (int)(relay.next_review - relay.now);
+    return next == RELAY_NEVER ? -1 : (int)(next - relay.now);
 }
 
 /* Returns false when it is time to end. */
@@ -160,11 +179,18 @@ static bool take_turn(void)
         }
         struct peer *peer = events[i].data.ptr;
         peer_note_events(peer, events[i].events);
+        if (!peer->connection) {
+            link_check_idle(&relay, peer);
+            continue;
+        }
         if (!peer->connection->has_events)
             touched[touched_count++] = peer->connection;
         peer->connection->has_events = true;
     }
+    links_expire(&relay);
     for (size_t i = 0; i < touched_count; i++) {
+        if (touched[i]->link && touched[i]->link->backend->draining)
+            relay_review_by(&relay, relay.now + REVIEW_INTERVAL_MS);
         touched[i]->has_events = false;
         connection_advance(&relay, touched[i]);
     }
@@ -190,6 +216,9 @@ int main(void)
         continue;
     while (relay.connections)
         connection_close(&relay, relay.connections, false);
+    while (relay.idle)
+        link_close(&relay, relay.idle, false);
+    json_decref(relay.routes);
     backends_free(&relay.backends);
     control_free(&control);
     return 0;

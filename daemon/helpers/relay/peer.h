@@ -1,10 +1,13 @@
-/* One of a connection's two sockets, and the flow of bytes from one to the other. */
+/* A socket to a client or to a backend, and its buffers. */
 #pragma once
 
-#include "daemon/helpers/relay/http_framing.h"
+#include "daemon/helpers/relay/span.h"
+#include "src/base/buf.h"
+
+#include <stdint.h>
 
 struct peer {
-    struct connection *connection;
+    struct connection *connection; /* NULL for an idle link */
     int fd;
     /* Events are edge-triggered, so these remember them until a call would block. */
     bool readable;
@@ -12,26 +15,30 @@ struct peer {
     bool hung_up;
     bool failed;
 
-    bool ended;        /* nothing more will be read from it */
-    bool shut;         /* nothing more will be written to it */
-    struct buf unsent; /* at most one read's worth, kept only while the socket is full */
+    bool ended;  /* nothing more will be read from it */
+    bool broken; /* it has reset; what came before can still be read */
+    bool shut;   /* nothing more will be written to it */
+    uint64_t sent;
+    /* Both are freed whenever they are empty. */
+    struct buf received;
+    struct buf unsent; /* kept only while the socket is full */
 };
-
-enum flow {
-    FLOW_NONE,
-    FLOW_SOME,
-    FLOW_MORE, /* it stopped to give the others a turn */
-    FLOW_READ_FAILED,
-    FLOW_WRITE_FAILED,
-};
-
-typedef void peer_observer(struct http_framing *http, const char *bytes, size_t size);
 
 /* Starts to watch the socket, or asks for its present state to be reported again. */
 bool peer_watch(struct peer *peer, int epoll, int operation);
 void peer_note_events(struct peer *peer, uint32_t events);
-/* Sends what `to` has unsent and then, unless `from` is NULL, what can be read from that. */
-enum flow peer_forward(struct peer *from, struct peer *to, peer_observer *observe,
-                       struct http_framing *http);
+/* Reads once, if there may be something. The bytes last until the next read from any peer. */
+struct span peer_read(struct peer *peer);
+/* The same, into `received`. Returns whether anything came. */
+bool peer_receive(struct peer *peer);
+struct span peer_received(const struct peer *peer);
+void peer_consume(struct peer *peer, size_t size);
+/* These two shut a peer that cannot be written to. */
+void peer_write(struct peer *peer, const char *bytes, size_t size);
+void peer_flush(struct peer *peer);
+/* Sends the end of the stream, unless something is still unsent. */
+void peer_shut(struct peer *peer);
+/* Whether it closed before it could have seen anything beyond the first `sent` bytes. */
+bool peer_closed_before(const struct peer *peer, uint64_t sent);
 /* With `reset`, the other end gets an error in place of the end of the stream. */
 void peer_close(struct peer *peer, bool reset);

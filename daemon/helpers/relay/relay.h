@@ -1,6 +1,6 @@
 /*
- * pm-relay passes the connections of one listener to an app's instances, each on a loopback port
- * of its own. It is a process apart so that those connections outlive the daemon.
+ * pm-relay passes the requests or connections of one listener to an app's instances, each on a
+ * loopback port of its own. It is a process apart so that those connections outlive the daemon.
  */
 #pragma once
 
@@ -18,6 +18,13 @@ struct relay {
     struct connection *connections;
     size_t connection_count;
 
+    struct link *idle; /* the oldest first */
+    bool speaks_http;  /* a backend has answered in it */
+
+    json_t *routes; /* holds the next two */
+    const char *cookie;
+    const json_t *trusted;
+    bool per_connection;
     bool accepting;
     bool ip_hash;
     bool proxy_protocol;
@@ -28,4 +35,10 @@ static inline void relay_review_by(struct relay *relay, int64_t time)
 {
     if (time < relay->next_review)
         relay->next_review = time;
+}
+
+/* The app is stopping: no backend is left, and none will come. */
+static inline bool relay_is_closing_down(const struct relay *relay)
+{
+    return !relay->accepting && relay->backends.serving_count == 0;
 }

@@ -5,6 +5,7 @@
 #include "daemon/loop/loop.h"
 #include "src/os/clock.h"
 #include "src/os/file.h"
+#include "src/os/socket_name.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -184,6 +185,17 @@ static void send_request(struct probe *probe)
     poller_set(&probe->poller, probe->fd, UV_READABLE, on_readable, probe);
 }
 
+/* Once, and before TLS. A new connection always has room for it. */
+static bool send_proxy_line(struct probe *probe)
+{
+    if (!probe->target.proxy_protocol)
+        return true;
+    probe->target.proxy_protocol = false;
+    AUTO_BUF struct buf line = {0};
+    proxy_line_write(&line, probe->fd, false);
+    return send(probe->fd, line.data, line.length, MSG_NOSIGNAL) == (ssize_t)line.length;
+}
+
 static void on_writable(void *data, UNUSED int events)
 {
     struct probe *probe = data;
@@ -192,6 +204,8 @@ static void on_writable(void *data, UNUSED int events)
     if (cause && !probe->tls) {
         connect_failed(probe, cause);
         connect_next(probe);
+    } else if (!send_proxy_line(probe)) {
+        finish(probe, NO_ANSWER);
     } else if (!probe->is_http) {
         finish(probe, NULL);
     } else if (probe->needs_tls) {

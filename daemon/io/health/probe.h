@@ -10,6 +10,7 @@ struct probe;
 struct probe_target {
     int connection; /* is taken over. With -1, the addresses are tried in turn */
     struct addresses addresses;
+    bool proxy_protocol;                   /* the server expects a PROXY line first */
     int port;                              /* or 0 for the check's own */
     const struct credentials *credentials; /* for the TLS helper; they must outlast `done` */
     int64_t began_at;                      /* the check's timeout counts from here */

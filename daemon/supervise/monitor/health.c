@@ -223,6 +223,8 @@ static void find_server(struct instance *instance)
     target->port = server.port;
     if (target->port == 0 || target->port == shared)
         target->port = process->private_port ? process->private_port : shared;
+    target->proxy_protocol = process->private_port > 0 && target->port == process->private_port &&
+                             config_of(instance)->proxy_protocol;
     if (target->port == 0 && !is_connected) {
         ports_refresh();
         ports_scan(&process->ports, &process->tree);

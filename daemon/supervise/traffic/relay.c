@@ -4,22 +4,36 @@
 #include "daemon/supervise/reconcile/transition.h"
 #include "src/base/text.h"
 
+#include <string.h>
+
 static json_t *make_routes(const struct app *app, const struct instance *relay)
 {
     const struct app_config *config = &app->release->config;
-    json_t *backends = json_array(), *draining = json_array();
+    json_t *backends = json_array(), *draining = json_array(), *patient = json_array();
     FOR_EACH_INSTANCE (app, instance) {
         int port = instance->process ? instance->process->private_port : 0;
+        if (port > 0 && instance->life.phase == PHASE_DRAINING && instance->role == ROLE_RETIRING)
+            json_array_append_new(patient, json_integer(port));
         if (port > 0 && instance->life.phase == PHASE_DRAINING)
             json_array_append_new(draining, json_integer(port));
         else if (port > 0 && instance->process->serving && roles[relay->role].needed)
             json_array_append_new(backends,
                                   json_pack("{s:i,s:i}", "port", port, "index", instance->index));
     }
-    return json_pack("{s:o,s:o,s:b,s:b,s:b,s:I}", "backends", backends, "draining", draining,
-                     "accept", roles[relay->role].needed, "ip_hash",
-                     config->balance == BALANCE_IP_HASH, "proxy_protocol", config->proxy_protocol,
-                     "wait", (json_int_t)config->listen_timeout);
+    /* Where there can be no cookie, as in TLS or with an older relay, the address stands in. */
+    bool by_address = config->balance == BALANCE_IP_HASH || config->balance == BALANCE_COOKIE;
+    json_t *routes =
+        json_pack("{s:o,s:o,s:o,s:b,s:b,s:b,s:b,s:I}", "backends", backends, "draining", draining,
+                  "patient", patient, "accept", roles[relay->role].needed, "ip_hash", by_address,
+                  "per_connection", config->balance == BALANCE_CONNECTION, "proxy_protocol",
+                  config->proxy_protocol, "wait", (json_int_t)config->listen_timeout);
+    if (config->balance == BALANCE_COOKIE) {
+        /* Apps on one host share their cookies, whatever their ports. */
+        AUTO_FREE char *name =
+            xasprintf("pm_instance_%04x", (uint16_t)text_hash(config->name, strlen(config->name)));
+        json_put_str(routes, "cookie", name);
+    }
+    return routes;
 }
 
 static void send_routes(const struct instance *relay)
