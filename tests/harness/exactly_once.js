@@ -140,7 +140,8 @@ async function killDaemon(afterMs, command) {
     process.kill(pid, 'SIGKILL');
     await reply;
     await until(async () => (await call('ping')).pid !== pid, 'a new daemon');
-    await call('wait', { targets });
+    // A wait fails if an instance is scaled away meanwhile.
+    await until(async () => (await callOnce('wait', { targets }))?.result, 'web to be online');
 }
 
 const disturbances = {
