@@ -75,6 +75,7 @@ static struct job *await_job(void)
 /* With the lock held, which it gives up meanwhile. */
 static void run_job(struct job *job)
 {
+    // NOLINTBEGIN(clang-analyzer-core.NullDereference): it misreads utlist
     DL_DELETE(pool.ready, job);
     DL_APPEND(pool.running, job);
     pool.ready_count--;
@@ -84,6 +85,7 @@ static void run_job(struct job *job)
     job->work(job->data);
     pthread_mutex_lock(&pool.lock);
     DL_DELETE(pool.running, job);
+    // NOLINTEND(clang-analyzer-core.NullDereference)
     DL_APPEND(pool.finished, job);
     pool.running_count--;
     pthread_mutex_unlock(&pool.lock);

@@ -18,15 +18,16 @@
 static struct child_report *free_reports;
 static struct child *children;
 
-
 static struct child_report *report_new(void)
 {
     if (!free_reports) {
         size_t size = getpagesize();
-        struct child_report *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        struct child_report *page =
+            mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
         if (page == MAP_FAILED)
             abort();
-        for (size_t i = 0; i < size / sizeof *page; i++)
+        free_reports = page;
+        for (size_t i = 1; i < size / sizeof *page; i++)
             LL_PREPEND2(free_reports, &page[i], next_free);
     }
     struct child_report *report = free_reports;
@@ -82,12 +83,9 @@ static struct child *child_new(const struct spawn *spawn, spawn_done_fn *done)
 static void explain(const struct child *child, struct error *error)
 {
     static const char *const doing[] = {
-        [STEP_CLONE] = "create a process",
-        [STEP_DESCRIPTORS] = "pass on descriptors",
-        [STEP_LIMITS] = "set rlimits",
-        [STEP_NICE] = "set nice",
-        [STEP_USER] = "change uid and gid",
-        [STEP_FOLDER] = "enter the folder ",
+        [STEP_CLONE] = "create a process",  [STEP_DESCRIPTORS] = "pass on descriptors",
+        [STEP_LIMITS] = "set rlimits",      [STEP_NICE] = "set nice",
+        [STEP_USER] = "change uid and gid", [STEP_FOLDER] = "enter the folder ",
         [STEP_EXEC] = "execute ",
     };
     enum step failed = MAX(child->report->failed, STEP_CLONE);

@@ -48,7 +48,8 @@ typedef void spawn_done_fn(void *data, const char *problem);
  * result. Copies what it needs from `spawn`.
  */
 pid_t spawn_process(const struct spawn *spawn, spawn_done_fn *done, struct error *error);
-/* Calls `done` now, unless it has been called: a failure to execute must be told before the exit. */
+/* Calls `done` now, unless it has been called: a failure to execute must be told before the exit.
+ */
 void spawn_note_exit(pid_t pid);
 /* `done` will not be called. */
 void spawn_forget(pid_t pid);

@@ -51,10 +51,9 @@ static bool take_limits(const struct spawn *spawn)
 /* Raw calls: the C library's would also change the daemon's threads, whose memory we share. */
 static bool take_credentials(const struct credentials *to)
 {
-    return !to->change ||
-           (syscall(SYS_setgroups, to->group_count, to->groups) == 0 &&
-            syscall(SYS_setresgid, to->gid, to->gid, to->gid) == 0 &&
-            syscall(SYS_setresuid, to->uid, to->uid, to->uid) == 0);
+    return !to->change || (syscall(SYS_setgroups, to->group_count, to->groups) == 0 &&
+                           syscall(SYS_setresgid, to->gid, to->gid, to->gid) == 0 &&
+                           syscall(SYS_setresuid, to->uid, to->uid, to->uid) == 0);
 }
 
 /* pmd resets all signals when it starts, so only these can differ from the default. */

@@ -18,7 +18,8 @@ enum step {
     STEP_EXEC
 };
 
-/* What the child tells. It is in a shared mapping, as a child in a cgroup has a copy of the rest. */
+/* What the child tells. It is in a shared mapping, as a child in a cgroup has a copy of the rest.
+ */
 struct child_report {
     sem_t detached; /* it needs nothing of the loop any more */
     pid_t pid;
@@ -44,4 +45,4 @@ struct child {
 };
 
 /* For a background thread. Returns once the child has executed its program, or has failed to. */
-void spawn_child_run(void *child);
+void spawn_child_run(void *data);

@@ -11,8 +11,8 @@
 struct subprocess;
 
 /*
- * `status` is as waitpid() gives it, or SUBPROCESS_TIMED_OUT. `last_output` is the last line that it
- * wrote, or "". The subprocess is gone after this.
+ * `status` is as waitpid() gives it, or SUBPROCESS_TIMED_OUT. `last_output` is the last line that
+ * it wrote, or "". The subprocess is gone after this.
  */
 typedef void subprocess_done_fn(void *data, int status, const char *last_output);
 

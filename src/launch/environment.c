@@ -57,7 +57,8 @@ static json_t *inherit(const struct app_config *config, const json_t *caller)
     return environment;
 }
 
-json_t *launch_read_env_files(const struct app_config *config, struct strlist *warnings, struct error *error)
+json_t *launch_read_env_files(const struct app_config *config, struct strlist *warnings,
+                              struct error *error)
 {
     json_auto_t *environment = json_object();
     for (size_t i = 0; i < json_array_size(config->env_file); i++) {
@@ -88,7 +89,7 @@ static void add_default(json_t *environment, const char *name, const char *value
 }
 
 json_t *launch_environment(const struct app_config *config, const json_t *caller,
-const json_t *from_files)
+                           const json_t *from_files)
 {
     json_t *environment = inherit(config, caller);
     json_put_str(environment, "PWD", config->cwd);

@@ -1,10 +1,10 @@
 #include "src/launch/launch.h"
 
 #include "src/base/text.h"
+#include "src/launch/node_channel.h"
 #include "src/launch/plain.h"
 #include "src/launch/tools.h"
 #include "src/launch/unwrap.h"
-#include "src/launch/node_channel.h"
 
 #include <stdlib.h>
 

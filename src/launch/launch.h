@@ -16,7 +16,7 @@ struct launch {
     char *folder; /* where to run it, if a `cd` or a package manager leaves `cwd`; or NULL */
     enum runtime runtime;
     bool takes_channel; /* it is Node or Bun, or passes their message channel on to one */
-    bool cluster; /* Node or Bun that shares its port among the instances */
+    bool cluster;       /* Node or Bun that shares its port among the instances */
     /* A shell command to run once per start or reload, before the instances; or NULL. */
     char *setup;
     json_t *variables; /* to lay over the environment, as npm would; or NULL */

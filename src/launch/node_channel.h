@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "src/launch/launch.h"
 #include "src/launch/cmdline.h"
+#include "src/launch/launch.h"
 
 bool node_channel_is_taken(const struct cmdline *cmdline, const struct launch *launch);

@@ -7,9 +7,9 @@
 #include "src/os/path.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <fcntl.h>
 
 #define MANIFEST_MAX ((size_t)1024 * 1024)
 

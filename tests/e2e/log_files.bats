@@ -131,7 +131,8 @@ dropped_some() {
     wait_until test -e finished
     dropped_some unread
     wait_until grep -q 'unread: nothing reads it' "$PM_HOME/pm.log"
-    assert_equal "$(grep -c 'unread: nothing reads it' "$PM_HOME/pm.log")" 1
+    # Once by each daemon.
+    awk '/took over/ { said = 0 } /unread: nothing reads it/ && said++ { exit 1 }' "$PM_HOME/pm.log"
     assert_equal "$(echo read*)" "read read.sh"
 }
 

@@ -181,7 +181,7 @@ exec sleep 1000
 END
     pm ping
     daemon=$(daemon_pid)
-    pm start noisy.sh --wait-ready --listen-timeout 100s
+    "$PM_PREFIX/bin/pm" start noisy.sh --wait-ready --listen-timeout 100s
     assert_equal "$(daemon_pid)" "$daemon"
     sanitized || (($(awk '/^VmHWM/ { print $2 }' "/proc/$daemon/status") < 16000))
 }

@@ -5,7 +5,9 @@
 # Two layers, so that the upper has taken each request when the lower stops: the kernel then
 # lets not even SIGKILL end the process that waits.
 hanging_mount() {
-    [[ -c /dev/fuse ]] && unshare --mount true || skip "needs FUSE and mount namespaces"
+    if [[ ! -c /dev/fuse ]] || ! unshare --mount true; then skip "needs FUSE and mount namespaces"; fi
+    # The leak check stops every thread first, and would wait for one that hangs.
+    ASAN_OPTIONS+=:detect_leaks=0
     export HANGING=$TEST_ROOT/hanging
     BACKING=$TEST_ROOT/backing
     mkdir "$BACKING" "$TEST_ROOT/lower" "$HANGING"

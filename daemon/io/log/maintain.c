@@ -9,6 +9,7 @@
 #include "src/os/path.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -118,8 +119,10 @@ static void reopen(struct folder *folder, struct log_sink *sink)
 static void find_missing(void *data)
 {
     struct folder *folder = data;
+    struct stat status;
+    /* A FIFO is opened too: the last daemon's descriptor is about to be closed. */
     for (size_t i = 0; i < folder->logs.count; i++)
-        if (access(folder->logs.items[i], F_OK) == 0)
+        if (stat(folder->logs.items[i], &status) == 0 && !S_ISFIFO(status.st_mode))
             folder->logs.items[i][0] = '\0';
 }
 

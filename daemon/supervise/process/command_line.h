@@ -13,6 +13,5 @@ struct command_line {
 
 /* `childs` are the child's ends of its pipes and channel. On failure there is nothing to free. */
 bool command_line_build(struct command_line *command, const struct instance *instance,
-                        json_t *environment,
-                        const int childs[END_COUNT], struct error *error);
+                        json_t *environment, const int childs[END_COUNT], struct error *error);
 void command_line_free(struct command_line *command);

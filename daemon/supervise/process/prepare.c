@@ -113,6 +113,7 @@ bool prepare_logs(struct instance *instance)
         return true;
     }
     instance->log_check = LOG_CHECK_UNDER_WAY;
-    background_run_within(NULL, LOG_CHECK_LIMIT_MS, check_logs, on_check_overdue, on_checked, check);
+    background_run_within(NULL, LOG_CHECK_LIMIT_MS, check_logs, on_check_overdue, on_checked,
+                          check);
     return false;
 }
