@@ -4,12 +4,20 @@
 #include "daemon/io/log4js.h"
 #include "daemon/supervise/reconcile/reconcile.h"
 #include "daemon/supervise/reconcile/transition.h"
+#include "daemon/supervise/traffic/held_ports.h"
 #include "daemon/supervise/traffic/private_port.h"
 
 static void on_cluster_message(struct instance *instance, const json_t *message)
 {
     if (instance->process->worker)
         worker_handle_message(instance->process->worker, message);
+    else
+        held_ports_handle_message(instance, message);
+}
+
+static void on_agent_socket(struct instance *instance, const json_t *message)
+{
+    held_ports_handle_message(instance, json_object_get(message, "msg"));
 }
 
 static void on_ready(struct instance *instance, UNUSED const json_t *message)
@@ -50,6 +58,7 @@ static const struct route {
 } routes[] = {
     {PROGRAM_APP, "{\"cmd\":\"NODE_CLUSTER\"", CLUSTER_MAX_MESSAGE, on_cluster_message},
     {PROGRAM_APP, "{\"cmd\":\"NODE_PM\"", CLUSTER_MAX_MESSAGE, on_cluster_message},
+    {PROGRAM_APP, CHANNEL_AGENT_SOCKET, CLUSTER_MAX_MESSAGE, on_agent_socket},
     {PROGRAM_APP, "\"ready\"", CHANNEL_MAX_MESSAGE, on_ready},
     {PROGRAM_APP, "{\"topic\":\"log4js:", CHANNEL_MAX_MESSAGE, on_log4js},
     {PROGRAM_RELAY, "{\"streaming\"", CHANNEL_MAX_MESSAGE, on_relay_streaming},

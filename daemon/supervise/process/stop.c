@@ -7,6 +7,7 @@
 #include "daemon/supervise/reconcile/reconcile.h"
 #include "daemon/supervise/reconcile/transition.h"
 #include "daemon/supervise/traffic/app_socket.h"
+#include "daemon/supervise/traffic/held_ports.h"
 #include "src/os/clock.h"
 
 #include <signal.h>
@@ -133,6 +134,8 @@ static bool begin_drain(const struct instance *instance)
 {
     const struct process *process = instance->process;
     tree_signal_main(&process->tree, SIGCONT);
+    if (process->gave_port)
+        return held_ports_drain(instance);
     if (!instance->life.run.listening)
         return false;
     return process->worker ? worker_drain(process->worker, instance->role == ROLE_RETIRING)

@@ -6,6 +6,7 @@
 #include "daemon/supervise/reconcile/reconcile.h"
 #include "daemon/supervise/reconcile/transition.h"
 #include "daemon/supervise/traffic/app_socket.h"
+#include "daemon/supervise/traffic/held_ports.h"
 
 void actions_perform(struct instance *instance)
 {
@@ -13,6 +14,7 @@ void actions_perform(struct instance *instance)
         return;
     if (instance->life.owed == ACTION_FORGET) {
         reconcile_app(instance->app);
+        held_ports_close(instance);
         instance_free(instance);
     } else if (instance->life.owed == ACTION_SPAWN && !instance->enqueued) {
         /* The review of its app brings it back here once it has nothing to wait for. */

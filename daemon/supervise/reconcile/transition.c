@@ -28,6 +28,7 @@ static struct policy policy_of(const struct instance *instance)
     const struct process *process = instance->process;
     bool serves = instance_program(instance) != PROGRAM_SETUP;
     bool relayed = process && process->private_port > 0;
+    bool drains = relayed || (process && (process->worker || process->gave_port));
     return (struct policy){
         .autorestart = config->autorestart && !config->schedule && !roles[instance->role].on_trial,
         .min_uptime = config->min_uptime,
@@ -39,7 +40,7 @@ static struct policy policy_of(const struct instance *instance)
         .must_listen = relayed || (roles[instance->role].on_trial && instance->must_listen),
         .listen_timeout = config->listen_timeout,
         .has_dependents = instance_is_listed(instance) && dependents_exist(instance->app),
-        .drain_timeout = relayed || (process && process->worker) ? config->drain_timeout : 0,
+        .drain_timeout = drains ? config->drain_timeout : 0,
         .kill_timeout = config->kill_timeout,
     };
 }
