@@ -16,15 +16,17 @@ function install(inherited) {
   const { setImmediate, setInterval, clearInterval } = require('timers');
   const { track } = require('./connections.cjs');
   const { drain } = require('./drain.cjs');
+  const moving = require('./moving.cjs');
 
   const { channel, send: processSend, disconnect } = process;
   const listen = Server.prototype._listen2;
-  const listeners = new Map(); // by address: { server, handle, close, held }
+  const listeners = new Map(); // by address: { server, handle, close, held, queue }
   const postponed = [];
   let releases = 0;
   let confirmed = 0;
   let holding = true;
   let draining = false;
+  let hasLoadedMoving = false;
 
   function send(fields, handle) {
     if (!process.connected) return;
@@ -65,23 +67,48 @@ function install(inherited) {
     });
   }
 
+  // With only one process, connections move only from a draining one to the next.
+  function addQueue(server, handle) {
+    if (!hasLoadedMoving) moving.load(() => {});
+    hasLoadedMoving = true;
+    const onconnection = handle.onconnection.bind(handle);
+    const queue = moving.addQueue(server, { onconnection });
+    if (queue)
+      handle.onconnection = (error, client) => {
+        moving.expect(client, queue);
+        onconnection(error, client);
+      };
+    return queue;
+  }
+
+  function setQueueEnd({ queue: address, end }, handle) {
+    const { queue } = listeners.get(address) || {};
+    if (queue) moving.setEnd(queue, end, handle.fd);
+    if (queue && end === 'receive') moving.configure(queue, { allowed: true, takes: true, gives: false });
+    handle.close();
+  }
+
+  function forget(address) {
+    const { held, queue } = listeners.get(address);
+    listeners.delete(address);
+    if (queue) moving.removeQueue(queue);
+    if (held) release(address);
+  }
+
   function follow(server, address, held) {
     const handle = server._handle;
-    const listener = { server, handle, close: handle.close, held };
+    const listener = { server, handle, close: handle.close, held, queue: addQueue(server, handle) };
     listeners.set(address, listener);
     track(server);
     handle.close = function (...args) {
-      if (listeners.get(address) === listener) {
-        listeners.delete(address);
-        if (listener.held) release(address);
-      }
+      if (listeners.get(address) === listener) forget(address);
       return listener.close.apply(this, args);
     };
     // By then a port that was only probed has been closed, and the daemon need not hear of it.
     setImmediate(() => {
       if (listeners.get(address) !== listener || !holding) return;
       listener.held = true;
-      send({ act: 'hold', address }, handle);
+      send({ act: 'hold', address, moves: Boolean(listener.queue) }, handle);
     });
   }
 
@@ -107,8 +134,7 @@ function install(inherited) {
   function stopHolding() {
     holding = false;
     releaseInherited(() => true);
-    for (const [address, listener] of listeners) if (listener.held) release(address);
-    listeners.clear();
+    for (const address of listeners.keys()) forget(address);
   }
 
   // To the app the server still listens: it has an address, can be closed, and keeps the process
@@ -128,8 +154,10 @@ function install(inherited) {
     draining = true;
     holding = false;
     listeners.forEach(stopAccepting);
+    for (const { queue } of listeners.values())
+      if (queue) moving.configure(queue, { allowed: queue.allowed && message.moves, takes: false, gives: false });
     listeners.clear();
-    drain(message, send);
+    drain(message, send, moving);
   }
 
   // Its workers accept on its sockets, and nothing here could drain them.
@@ -142,9 +170,12 @@ function install(inherited) {
     return disconnect.call(this);
   };
 
-  process.prependListener('internalMessage', (message) => {
+  process.prependListener('internalMessage', (message, handle) => {
     if (message.cmd !== 'NODE_PM') return;
-    if (message.released) noteConfirmed(message.released);
+    if (message.ping) send({ pong: message.ping });
+    else if (message.offer) send({ act: 'queue', address: message.offer });
+    else if (message.end) setQueueEnd(message, handle);
+    else if (message.released) noteConfirmed(message.released);
     else if (message.expired) closeInherited(message.expired);
     else if (message.drain && !draining) beginDrain(message);
   });

@@ -161,6 +161,13 @@ struct channel *channel_open(int fd, bool preloaded, const struct channel_hooks 
     return channel;
 }
 
+void channel_set_preloaded(struct channel *channel)
+{
+    if (!channel->preloaded)
+        channel->asked_at_us = 0;
+    channel->preloaded = true;
+}
+
 void channel_catch_up(struct channel *channel)
 {
     for (int reads = 0; reads < CATCH_UP_READS && channel->poller; reads++)

@@ -35,6 +35,8 @@ struct channel_hooks {
 
 /* Takes over `fd`. `preloaded` says that the far end runs pm's preload. */
 struct channel *channel_open(int fd, bool preloaded, const struct channel_hooks *hooks, void *data);
+/* The far end turns out to run the agent. An open ping is forgotten. */
+void channel_set_preloaded(struct channel *channel);
 /* Deals with what has arrived, without waiting for the loop. */
 void channel_catch_up(struct channel *channel);
 /* Within the `message` hook: a copy of the descriptor that came with the message, or -1. */

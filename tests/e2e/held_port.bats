@@ -84,6 +84,21 @@ socket_inode() {
     wait_until field_is web status online
 }
 
+@test "an idle kept-alive connection goes to the next process, through a new daemon too" {
+    start_gated
+    exec {client}<>"/dev/tcp/127.0.0.1/$PORT"
+    printf 'HEAD / HTTP/1.1\r\nHost: a\r\n\r\n' >&"$client"
+    read -r _ <&"$client"
+    old=$(get)
+    touch wait
+    background pm restart web
+    wait_until pid_changed_from "$old"
+    pm update
+    printf 'GET / HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n' >&"$client"
+    rm wait
+    assert_equal "$(timeout 20 tail -n 1 <&"$client")" "$(instance_field web pid)"
+}
+
 @test "stop and delete free the port" {
     start_gated
     wait_until is_held

@@ -113,8 +113,8 @@ static bool attach(struct instance *instance, bool fresh, struct error *error)
     bool is_worker = process->cluster && process->runtime == RUNTIME_NODE;
     if (process->ends[END_CHANNEL] < 0)
         return true;
-    process->channel =
-        channel_open(process->ends[END_CHANNEL], is_worker, &messages_from_channel, instance);
+    process->channel = channel_open(process->ends[END_CHANNEL], is_worker || process->gave_port,
+                                    &messages_from_channel, instance);
     if (is_worker)
         process->worker = worker_join(app_cluster(instance->app), process->channel, config,
                                       instance->index, instance);

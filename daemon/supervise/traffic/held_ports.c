@@ -18,10 +18,13 @@
 /* After so many short runs in a row, clients are better refused than kept waiting. */
 #define CRASH_LOOP_RUNS 2
 
+static const char *const queue_ends[] = {"send", "receive"};
+
 struct held_port {
     char *address; /* the agent's name for what the app asked to listen on */
     struct listen_socket socket;
-    int64_t closes_at; /* 0 while the process listens on it */
+    int queue[COUNT_OF(queue_ends)]; /* -1 unless its connections can move */
+    int64_t closes_at;               /* 0 while the process listens on it */
     struct held_port *next;
 };
 
@@ -33,11 +36,18 @@ static struct held_port *find(const struct instance *instance, const char *addre
     return port;
 }
 
-static void add(struct instance *instance, const char *address, int fd, int64_t closes_at)
+static struct held_port *add(struct instance *instance, const char *address)
 {
     struct held_port *port = xmalloc(sizeof *port);
-    *port = (struct held_port){xstrdup(address), .socket.fd = fd, .closes_at = closes_at};
+    *port = (struct held_port){xstrdup(address), .socket.fd = -1, .queue = {-1, -1}};
     LL_APPEND(instance->held_ports, port);
+    return port;
+}
+
+static void close_queue(struct held_port *port)
+{
+    for (size_t end = 0; end < COUNT_OF(queue_ends); end++)
+        fd_close(&port->queue[end]);
 }
 
 /* Never a shutdown(), which would break the copy that the process may just have begun to use. */
@@ -45,6 +55,7 @@ static void drop(struct instance *instance, struct held_port *port)
 {
     LL_DELETE(instance->held_ports, port);
     close(port->socket.fd);
+    close_queue(port);
     free(port->address);
     free(port);
     instance_changed(instance);
@@ -72,23 +83,56 @@ static void expect_no_others(const struct instance *instance)
         port->closes_at = MIN(port->closes_at, clock_steady_ms() + TRAFFIC_MORE_PORTS_MS);
 }
 
-static void hold(struct instance *instance, const char *address)
+/* NULL if it cannot be held. */
+static struct held_port *receive_socket(struct instance *instance, const char *address)
 {
-    struct held_port *earlier = find(instance, address), *port;
-    if (earlier)
-        drop(instance, earlier);
-    else
-        expect_no_others(instance);
+    struct held_port *port;
     int count, fd = channel_copy_descriptor(instance->process->channel);
     LL_COUNT(instance->held_ports, port, count);
-    if (fd >= 0 && count < HELD_PORTS_MAX && !descriptors_scarce(fd) && is_wanted(instance) &&
-        listen_socket_is_tcp_listener(fd))
-        add(instance, address, fd, 0);
-    else
+    port = find(instance, address);
+    if (!port)
+        expect_no_others(instance);
+    if (fd < 0 || !listen_socket_is_tcp_listener(fd) || !is_wanted(instance) ||
+        (!port && (count == HELD_PORTS_MAX || descriptors_scarce(fd)))) {
         fd_close(&fd);
-    instance->process->gave_port = true;
-    ports_expire(&instance->process->ports);
+        return NULL;
+    }
+    port = port ? port : add(instance, address);
+    fd_close(&port->socket.fd);
+    port->socket.fd = fd;
+    port->closes_at = 0;
+    return port;
+}
+
+static void hold(struct instance *instance, const char *address, bool moves)
+{
+    struct process *process = instance->process;
+    struct held_port *port = receive_socket(instance, address);
+    process->gave_port = true;
+    channel_set_preloaded(process->channel);
+    /* Not sent before the agent has replied, or a ping of the other kind could be given an end. */
+    if (port && moves && process->release->config.balance == BALANCE_AUTO)
+        tell_agent(instance, json_pack("{s:o}", "offer", json_text(address)));
+    else if (port)
+        close_queue(port);
+    ports_expire(&process->ports);
     instance_apply(instance, INPUT_LISTENING);
+}
+
+static void send_queue_ends(struct instance *instance, struct held_port *port)
+{
+    if (!port ||
+        (port->queue[0] < 0 &&
+         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, port->queue) < 0))
+        return;
+    instance_changed(instance);
+    supervisor.hooks->commit();
+    for (size_t end = 0; end < COUNT_OF(queue_ends); end++) {
+        json_auto_t *message = json_pack("{s:s,s:s,s:{s:s,s:o,s:s}}", "cmd", "NODE_HANDLE", "type",
+                                         "net.Native", "msg", "cmd", "NODE_PM", "queue",
+                                         json_text(port->address), "end", queue_ends[end]);
+        channel_send_json(instance->process->channel, message, port->queue[end]);
+    }
 }
 
 static void release(struct instance *instance, const char *address, int64_t serial)
@@ -107,7 +151,9 @@ void held_ports_handle_message(struct instance *instance, const json_t *message)
     if (!plan || !plan->launch.holds_ports)
         return;
     if (text_equal(act, "hold") && address && strlen(address) <= ADDRESS_MAX)
-        hold(instance, address);
+        hold(instance, address, json_get_bool(message, "moves", false));
+    else if (text_equal(act, "queue"))
+        send_queue_ends(instance, find(instance, address));
     else if (text_equal(act, "release"))
         release(instance, address, json_get_int(message, "serial", 0));
     else if (text_equal(act, "drained"))
@@ -133,8 +179,8 @@ bool held_ports_drain(const struct instance *instance)
 {
     json_int_t timeout = instance->process->release->config.drain_timeout;
     make_room_for_waiting(instance);
-    return tell_agent(
-        instance, json_pack("{s:b,s:I,s:b}", "drain", true, "timeout", timeout, "patient", false));
+    return tell_agent(instance, json_pack("{s:b,s:I,s:b,s:b}", "drain", true, "timeout", timeout,
+                                          "patient", false, "moves", is_wanted(instance)));
 }
 
 char *held_ports_pass(const struct instance *instance, int *fds, int *fd_count)
@@ -188,6 +234,9 @@ json_t *held_ports_save(const struct instance *instance)
     for (const struct held_port *port = instance->held_ports; port; port = port->next) {
         json_t *one = listen_socket_save(&port->socket);
         json_put_int(one, "closes_at", port->closes_at);
+        for (size_t end = 0; end < COUNT_OF(queue_ends) && port->queue[end] >= 0; end++)
+            json_put(one, queue_ends[end],
+                     listen_socket_save(&(struct listen_socket){.fd = port->queue[end]}));
         json_put(saved, port->address, one);
     }
     return saved;
@@ -199,7 +248,13 @@ void held_ports_restore(struct instance *instance, const json_t *saved)
     json_t *one;
     json_object_foreach ((json_t *)saved, address, one) {
         struct listen_socket socket;
-        if (listen_socket_restore(&socket, one))
-            add(instance, address, socket.fd, json_get_int(one, "closes_at", 0));
+        if (!listen_socket_restore(&socket, one))
+            continue;
+        struct held_port *port = add(instance, address);
+        port->socket = socket;
+        port->closes_at = json_get_int(one, "closes_at", 0);
+        for (size_t end = 0; end < COUNT_OF(queue_ends); end++)
+            if (listen_socket_restore(&socket, json_object_get(one, queue_ends[end])))
+                port->queue[end] = socket.fd;
     }
 }

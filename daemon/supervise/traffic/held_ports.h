@@ -1,7 +1,8 @@
 /*
  * The TCP ports of a plain Node app. The app binds and accepts by itself, and agent/plain.cjs gives
  * the daemon a copy of each socket. Between two processes that copy keeps connections waiting, and
- * the next process inherits it.
+ * the next process inherits it. Idle HTTP connections wait too, in a queue: a socket pair into
+ * which the draining process puts them, and from which the next one takes them.
  */
 #pragma once
 
@@ -10,7 +11,7 @@
 /* For one instance: what a spawn has room for, after the standard streams and the channel. */
 #define HELD_PORTS_MAX 4
 
-/* From the agent: it listens on a socket, has closed one, or has drained. */
+/* From the agent: it listens on a socket, has closed one, wants a queue, or has drained. */
 void held_ports_handle_message(struct instance *instance, const json_t *message);
 /* Whether one waits for a process to listen on it. */
 bool held_ports_are_waiting(const struct instance *instance);
