@@ -17,11 +17,12 @@ const { uptime } = process;
 const clock = () => uptime() * 1000;
 
 let draining = false;
+let patient;
 
 const isEventStream = (response) => /content-type: *text\/event-stream/i.test(response?._header);
 
 // 'request', 'idle', or for what may never end 'stream' and 'upgraded'.
-function stateOf(connection, patient) {
+function stateOf(connection) {
   const { socket, protocol } = connection;
   if (protocol === 'http2') return 'stream';
   if (protocol === 'unknown')
@@ -45,9 +46,11 @@ function makeLast(response) {
   };
 }
 
-// With `patient`, others serve meanwhile, so streams too get until `timeout`. `mover` is
+// With `message.patient`, others serve meanwhile, so streams too get until `timeout`. `mover` is
 // moving.cjs, if connections may move.
-function drain({ timeout = Infinity, patient = false }, send, mover) {
+function drain(message, send, mover) {
+  const { timeout = Infinity } = message;
+  patient = message.patient;
   if (draining) return;
   draining = true;
   const began = clock();
@@ -87,7 +90,7 @@ function drain({ timeout = Infinity, patient = false }, send, mover) {
     for (const connection of connections.all) {
       const { socket } = connection;
       if (socket.destroyed) continue;
-      const state = stateOf(connection, patient);
+      const state = stateOf(connection);
       const silent = silentTicks(socket);
       const isNew = socket.bytesRead === 0 && silent < SILENT_TICKS;
       if (state === 'request' && !willMove(socket)) makeLast(socket._httpMessage);
@@ -113,8 +116,9 @@ function drain({ timeout = Infinity, patient = false }, send, mover) {
 
   // What stays open would keep the app's own server.close() from finishing.
   function endStreams() {
+    patient = false;
     for (const connection of connections.all)
-      if (stateOf(connection, false) !== 'request') connection.socket.destroy();
+      if (stateOf(connection) !== 'request') connection.socket.destroy();
   }
 
   // After the poll, in which whatever had arrived was read.

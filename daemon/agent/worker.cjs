@@ -125,7 +125,11 @@ function install(send) {
       moving.keepAtMost(message.share);
     } else if (message.drain) {
       draining = true;
-      servers.forEach(recall);
+      for (const entry of servers.values()) {
+        recall(entry);
+        // A daemon that has only just taken over may not have said so.
+        if (entry.queue) moving.configure(entry.queue, { ...entry.queue, takes: false });
+      }
       drain(message, send, moving);
     }
   }

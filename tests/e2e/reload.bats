@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Reloading, stopping and scaling down without losing a request.
 bats_load_library pm.bash
+bats_load_library history.bash
 
 setup() {
     pm_setup
@@ -200,4 +201,51 @@ every_instance_answers() {
     run -0 pm reload app -i 2
     field_is app mode cluster
     wait_until field_is app 'ports[0]' "$PORT"
+}
+
+# reply_outlasts_reload SERVER REQUEST: the reply is finished only after the command has returned.
+reply_outlasts_reload() {
+    cat >app.js <<END
+function reply(out) {
+    out.write('begun\n');
+    const poll = setInterval(() => {
+        if (require('fs').existsSync('finish')) clearInterval(poll), out.end('finished\n');
+    }, 10);
+}
+$1.listen(process.env.PORT);
+END
+    INSTANCES=1 start_app app.js --drain-timeout 10m
+    old=$(instance_field app pid)
+    exec 5<>"/dev/tcp/127.0.0.1/$PORT"
+    printf %b "$2" >&5
+    background socat -u FD:5 CREATE:reply
+    wait_until grep -q begun reply
+    timeout 60 pm reload app
+    crash_daemon
+    touch finish
+    wait_until grep -q finished reply
+}
+
+@test "an event stream outlasts a reload, and does not make it wait" {
+    reply_outlasts_reload "require('http').createServer((request, response) =>
+        reply(response.writeHead(200, { 'Content-Type': 'text/event-stream' })))" \
+        'GET / HTTP/1.1\r\nHost: x\r\n\r\n'
+    wait_until not alive "$old"
+}
+
+@test "a long reply on plain TCP outlasts a reload, and does not make it wait" {
+    reply_outlasts_reload "require('net').createServer((socket) => socket.once('data', () => reply(socket)))" work
+}
+
+@test "connections that cannot move lose nothing, though the app asks for keep-alive and blocks" {
+    cat >app.js <<'END'
+setInterval(() => require('fs').stat('.', () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50)), 150).unref();
+require('http').createServer((request, response) => {
+    response.writeHead(200, { Connection: 'keep-alive' }).end(`${process.pid}\n`);
+}).listen(process.env.PORT);
+END
+    INSTANCES=1 start_app app.js --balance connection --drain-timeout 10m
+    load_start "$URL/"
+    timeout 60 pm reload app
+    load_stop
 }

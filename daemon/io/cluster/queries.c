@@ -160,7 +160,8 @@ static void on_bound(void *data, const struct bind_result *result)
         query->retried = true;
         cluster_close_unused(cluster, 0);
     } else {
-        answer_first(cluster, NULL, result->code);
+        /* As libuv, and so Node, reports a missing folder. */
+        answer_first(cluster, NULL, result->code == -ENOENT ? -EACCES : result->code);
     }
     advance(cluster);
 }

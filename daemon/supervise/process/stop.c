@@ -8,6 +8,7 @@
 #include "daemon/supervise/reconcile/transition.h"
 #include "daemon/supervise/traffic/app_socket.h"
 #include "daemon/supervise/traffic/held_ports.h"
+#include "daemon/supervise/traffic/summary.h"
 #include "src/os/clock.h"
 
 #include <signal.h>
@@ -129,6 +130,24 @@ static void take_turns(struct instance *instance)
     set_turn(instance, stop->turn, true);
 }
 
+/* Streams may run on only while other instances serve. */
+static bool is_patient(const struct instance *instance)
+{
+    return instance->role == ROLE_RETIRING && traffic_of_app(instance->app).wanted;
+}
+
+void stop_end_needless_waits(struct app *app)
+{
+    FOR_EACH_INSTANCE (app, instance) {
+        if (instance->life.phase != PHASE_DRAINING || !instance->life.run.streaming ||
+            is_patient(instance))
+            continue;
+        if (instance->process->worker)
+            worker_drain(instance->process->worker, false);
+        instance_apply(instance, INPUT_DRAINED);
+    }
+}
+
 /* Whether there is anything to wait for. */
 static bool begin_drain(const struct instance *instance)
 {
@@ -138,7 +157,7 @@ static bool begin_drain(const struct instance *instance)
         return held_ports_drain(instance);
     if (!instance->life.run.listening)
         return false;
-    return process->worker ? worker_drain(process->worker, instance->role == ROLE_RETIRING)
+    return process->worker ? worker_drain(process->worker, is_patient(instance))
                            : process->private_port > 0 && app_socket_can_drain(instance->app);
 }
 

@@ -14,3 +14,5 @@ void stop_forget(struct instance *instance);
 /* For the journal; NULL for nothing. */
 json_t *stop_save(const struct instance *instance);
 void stop_restore(struct instance *instance, const json_t *saved);
+/* For the streams on instances that a reload has replaced, once the whole app is being stopped. */
+void stop_end_needless_waits(struct app *app);

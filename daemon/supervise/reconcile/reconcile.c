@@ -6,6 +6,7 @@
 #include "daemon/supervise/events/events.h"
 #include "daemon/supervise/model/changes.h"
 #include "daemon/supervise/operations/operation.h"
+#include "daemon/supervise/process/stop.h"
 #include "daemon/supervise/reconcile/actions.h"
 #include "daemon/supervise/reload/reload.h"
 #include "daemon/supervise/traffic/app_socket.h"
@@ -70,6 +71,7 @@ static void review(struct app *app)
 {
     int64_t wake_at = reload_advance(app);
     prerequisites_update(app);
+    stop_end_needless_waits(app);
     wake_at = timer_sooner(wake_at, routing_update(app));
     wake_at = timer_sooner(wake_at, app_socket_update(app));
     watch_trigger_update(app);
