@@ -23,6 +23,10 @@ static const struct metric instance_metrics[] = {
     {"pm_memory_bytes", "Resident memory of the process tree.", "memory", 1, true},
     {"pm_loop_lag_seconds", "Last delay of Node's event loop.", "lag", 1000, false},
     {"pm_healthy", "1 if the health check passes, 0 if it fails.", "health", 1, false},
+    {"pm_requests_total", "HTTP requests that the relay gave the process.", "requests", 1, false},
+    {"pm_client_errors_total", "Of those, answered with 4xx.", "client_errors", 1, false},
+    {"pm_server_errors_total", "Of those, answered with 5xx or not at all.", "server_errors", 1, false},
+    {"pm_request_seconds_total", "Time until their responses began.", "request_time", 1000, false},
     {"pm_dropped_log_bytes_total", "Output that could not be written to the log.",
      "dropped_log_bytes", 1, true},
 };

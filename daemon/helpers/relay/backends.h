@@ -1,6 +1,7 @@
 /* The instances that connections can go to, and the choice among them. */
 #pragma once
 
+#include "daemon/helpers/relay/counts.h"
 #include "src/base/json.h"
 
 #include <uthash.h>
@@ -26,6 +27,8 @@ struct backend {
     size_t requests;    /* open ones, streams aside */
     size_t unanswered;  /* links on which it has yet to answer a first request */
     struct link *idle;  /* those that any client may use, the latest first */
+    struct request_counts counts;
+    int64_t reported; /* the number of requests that the daemon knows of */
     int64_t yielded_at;
     int64_t avoid_until;
     uint64_t last_turn;

@@ -1,6 +1,7 @@
 #include "daemon/helpers/relay/control.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/socket.h>
 
@@ -49,6 +50,24 @@ void control_report(struct control *control, const char *state, int port)
 {
     if (control->unsent.length < BUFFER_MAX)
         buf_printf(&control->unsent, "{\"%s\":%d}\n", state, port);
+}
+
+void control_report_counts(struct control *control, struct relay *relay)
+{
+    relay->next_counts = RELAY_NEVER;
+    /* They are totals, so a daemon that is not reading loses nothing by waiting for the next. */
+    if (control->unsent.length > 0)
+        return;
+    for (struct backend *backend = relay->backends.by_port; backend; backend = backend->hh.next) {
+        const struct request_counts *counts = &backend->counts;
+        if (counts->requests != backend->reported)
+            buf_printf(&control->unsent,
+                       "{\"counts\":%d,\"requests\":%" PRId64 ",\"client_errors\":%" PRId64
+                       ",\"server_errors\":%" PRId64 ",\"time\":%" PRId64 "}\n",
+                       backend->port, counts->requests, counts->client_errors,
+                       counts->server_errors, counts->time);
+        backend->reported = counts->requests;
+    }
 }
 
 void control_flush(struct control *control)

@@ -121,6 +121,17 @@ static bool pass_request(struct connection *connection)
     return true;
 }
 
+static void count(struct relay *relay, const struct connection *connection, int status)
+{
+    struct request_counts *counts = &connection->link->backend->counts;
+    counts->requests++;
+    counts->client_errors += status / 100 == 4;
+    counts->server_errors += status >= 500;
+    counts->time += relay->now - connection->since;
+    if (relay->next_counts == RELAY_NEVER)
+        relay->next_counts = relay->now + RELAY_COUNTS_INTERVAL_MS;
+}
+
 /* The link has ended before the response has. */
 static enum verdict recover(struct relay *relay, struct connection *connection)
 {
@@ -131,6 +142,8 @@ static enum verdict recover(struct relay *relay, struct connection *connection)
     if (exchange->responding || exchange->half_closed)
         return leave(relay, connection, CONNECTION_CLOSING);
     bool unseen = link->reused && peer_closed_before(&link->peer, exchange->link_mark);
+    if (!unseen)
+        count(relay, connection, 502);
     if (exchange->committed ||
         (!unseen && (!exchange->idempotent || exchange->retries++ == RETRIES_MAX)))
         return exchange_refuse(relay, connection, "502 Bad Gateway");
@@ -197,6 +210,8 @@ static enum verdict pass_response(struct relay *relay, struct connection *connec
                        : exchange_refuse(relay, connection, "502 Bad Gateway");
         connection->upgraded =
             head.status == 101 || (exchange->is_connect && head.status / 100 == 2);
+        if (connection->upgraded || head.status >= 200)
+            count(relay, connection, head.status);
         if (connection->upgraded)
             return leave(relay, connection, CONNECTION_TUNNEL);
         if (head.status >= 200) {

@@ -30,7 +30,7 @@ enum source {
     SOURCE_COUNT,
 };
 
-static struct relay relay = {.next_review = RELAY_NEVER};
+static struct relay relay = {.next_review = RELAY_NEVER, .next_counts = RELAY_NEVER};
 static struct control control;
 static struct {
     bool closed;
@@ -155,7 +155,7 @@ static void review(void)
 
 static int time_to_sleep(void)
 {
-    int64_t next = MIN(relay.next_review, links_next_expiry(&relay));
+    int64_t next = MIN(MIN(relay.next_review, relay.next_counts), links_next_expiry(&relay));
     if (may_accept() || next <= relay.now)
         return 0;
     return next == RELAY_NEVER ? -1 : (int)(next - relay.now);
@@ -198,6 +198,8 @@ static bool take_turn(void)
         return false;
     if (relay.next_review <= relay.now)
         review();
+    if (relay.next_counts <= relay.now)
+        control_report_counts(&control, &relay);
     control_flush(&control);
     listener.has_clients |= raised[SOURCE_LISTENER];
     accept_clients();

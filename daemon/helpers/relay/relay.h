@@ -8,12 +8,14 @@
 
 #define RELAY_CONTROL_FD 3
 #define RELAY_LISTENER_FD 4
+#define RELAY_COUNTS_INTERVAL_MS 1000
 #define RELAY_NEVER INT64_MAX
 
 struct relay {
     int epoll;
     int64_t now;
     int64_t next_review; /* the earliest time at which a connection needs a look */
+    int64_t next_counts; /* when the daemon is to hear of new requests */
     struct backends backends;
     struct connection *connections;
     size_t connection_count;
