@@ -74,6 +74,7 @@ struct backend *backends_choose(struct backends *backends, const struct choice *
     struct backend *best = NULL;
     for (struct backend *backend = backends->by_port; backend; backend = backend->hh.next)
         if ((last_call ? backend->draining : backend->serving) && backend->avoid_until <= now &&
+            (backend->port != choice->avoided_port || choice->avoid_until <= now) &&
             (!best || is_better(backend, best, choice)))
             best = backend;
     if (best)

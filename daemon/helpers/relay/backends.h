@@ -41,6 +41,9 @@ struct choice {
     bool hashed;
     uint64_t hash;
     bool by_requests; /* or else by connections */
+    /* One that has just failed this request. Its other clients may be sticky, and stay. */
+    int avoided_port;
+    int64_t avoid_until;
 };
 
 struct backends {

@@ -37,6 +37,13 @@ void dispatch_choose_by_connection(const struct relay *relay, struct connection 
         connection->choice.hash = text_hash(host, strlen(host));
 }
 
+/* Otherwise the headers or the PROXY line tell who it is, and are believed from loopback. */
+static bool is_stranger(const struct relay *relay, const struct connection *connection)
+{
+    return !connection->origin.local && !relay->proxy_protocol &&
+           connection->state != CONNECTION_EXCHANGE;
+}
+
 static enum dispatch take_link(struct relay *relay, struct connection *connection)
 {
     bool last_call = relay_is_closing_down(relay);
@@ -55,6 +62,9 @@ static enum dispatch take_link(struct relay *relay, struct connection *connectio
     struct link *link = is_request ? link_reuse(relay, backend, connection->own, connection) : NULL;
     connection->link = link ? link : link_new(backend, connection);
     link_count_request(connection->link, is_request);
+    /* Only in its own family is there an address for it that is not loopback. */
+    if (is_stranger(relay, connection))
+        connection->link->ipv6 = strchr(connection->origin.host, ':') != NULL;
     return DISPATCH_READY;
 }
 
@@ -64,12 +74,9 @@ static bool try_to_connect(struct relay *relay, struct connection *connection)
     struct link *link = connection->link;
     struct peer *server = &link->peer;
     if (server->fd < 0) {
-        /* Otherwise the headers or the PROXY line tell who it is, and are believed from loopback.
-         */
-        bool stranger = !connection->origin.local && !relay->proxy_protocol &&
-                        connection->state != CONNECTION_EXCHANGE;
-        server->fd = address_connect_loopback(link->backend->port, link->ipv6,
-                                              stranger ? connection->client.fd : -1);
+        server->fd =
+            address_connect_loopback(link->backend->port, link->ipv6,
+                                     is_stranger(relay, connection) ? connection->client.fd : -1);
         server->failed = server->fd < 0 || !peer_watch(server, relay->epoll, EPOLL_CTL_ADD);
     }
     /* A server may greet and reset at once; only a refusal leaves nothing to read. */
@@ -95,7 +102,8 @@ static void note_connected(const struct relay *relay, struct connection *connect
 {
     struct link *link = connection->link;
     link->connected = true;
-    link->backend->ipv6 = link->ipv6;
+    if (!is_stranger(relay, connection))
+        link->backend->ipv6 = link->ipv6;
     if (relay->proxy_protocol) {
         link->exclusive = true;
         proxy_line_write(&link->peer.unsent, connection->client.fd, true);

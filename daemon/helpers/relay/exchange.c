@@ -5,8 +5,6 @@
 #include "src/base/text.h"
 
 #define COPY_MAX ((size_t)128 * 1024)
-/* Few, since it may be the request that kills its instance. */
-#define RETRIES_MAX 2
 
 void exchange_clear(struct exchange *exchange)
 {
@@ -144,11 +142,13 @@ static enum verdict recover(struct relay *relay, struct connection *connection)
     bool unseen = link->reused && peer_closed_before(&link->peer, exchange->link_mark);
     if (!unseen)
         count(relay, connection, 502);
-    if (exchange->committed ||
-        (!unseen && (!exchange->idempotent || exchange->retries++ == RETRIES_MAX)))
+    if (exchange->committed || (!unseen && (!exchange->idempotent || exchange->retried)))
         return exchange_refuse(relay, connection, "502 Bad Gateway");
-    if (!unseen)
-        link->backend->avoid_until = relay->now + AVOID_MS;
+    if (!unseen) {
+        exchange->retried = true;
+        connection->choice.avoided_port = link->backend->port;
+        connection->choice.avoid_until = relay->now + AVOID_MS;
+    }
     dispatch_drop_link(relay, connection);
     exchange->sent = false;
     return enter_state(relay, connection, CONNECTION_EXCHANGE);

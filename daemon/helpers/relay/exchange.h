@@ -19,9 +19,9 @@ struct exchange {
     struct http_reader response;
     struct buf copy;    /* the request so far, while it could still be sent again */
     uint64_t link_mark; /* what the link had sent before this request */
-    int retries;
-    bool sent;      /* on the present link */
-    bool committed; /* it is too late to send it again */
+    bool retried;       /* only once, since it may be the request that kills its instance */
+    bool sent;          /* on the present link */
+    bool committed;     /* it is too late to send it again */
     bool idempotent;
     bool is_head;
     bool is_connect;
