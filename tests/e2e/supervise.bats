@@ -249,3 +249,10 @@ END
     }
     wait_until quiet_for_two_seconds
 }
+
+@test "apps that crash without pause keep no other from starting" {
+    pm start /bin/false --name crasher -i 100 --min-uptime 0 --no-wait -s || true
+    wait_until field_is crasher 'restarts > 0' true
+    timeout 20 pm start 'sleep 1000' --name nap -i 20 --min-uptime 50 -s
+    pm delete all -s
+}

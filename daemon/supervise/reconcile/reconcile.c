@@ -17,6 +17,7 @@
 
 #include <sys/param.h>
 
+#define URGENT_TURNS 8
 #define LONG_QUEUE 64
 #define PRIORITY_MAX_MS 1000
 
@@ -107,6 +108,14 @@ static bool has_actions(void)
     return queue_length(&urgent) > 0 || queue_length(&starts) > 0;
 }
 
+/* Apps that crash and restart without pause keep the urgent queue full, so starts get a share. */
+static struct queue *next_queue(void)
+{
+    static unsigned turn;
+    bool starts_turn = ++turn % URGENT_TURNS == 0 && queue_length(&starts) > 0;
+    return starts_turn || queue_length(&urgent) == 0 ? &starts : &urgent;
+}
+
 static bool reconcile(UNUSED void *data)
 {
     int64_t began = clock_steady_us();
@@ -115,8 +124,7 @@ static bool reconcile(UNUSED void *data)
     int64_t reviewed = clock_steady_us();
     int64_t act_until = reviewed + MIN(reviewed - began, LOOP_SLICE_US);
     while (has_actions()) {
-        struct instance *instance =
-            instance_by_key(queue_take(queue_length(&urgent) > 0 ? &urgent : &starts));
+        struct instance *instance = instance_by_key(queue_take(next_queue()));
         if (instance) {
             instance->enqueued = false;
             actions_perform(instance);
