@@ -34,6 +34,9 @@ static const struct {
     {"last exit code", "exit_code"},
     {"last exit signal", "exit_signal"},
     {"watching", "watching"},
+    {"requests", "requests"},
+    {"4xx answers", "client_errors"},
+    {"5xx or no answer", "server_errors"},
     {"connections stay", "cannot_move"},
 };
 

@@ -67,6 +67,10 @@ function takeIndex({ address, port, addressType }) {
   }
 }
 
+// Before version 22, Node pads the name to the full length, as a client too.
+const abstractName = (address) =>
+  `@${address.slice(1)}`.padEnd(parseInt(process.versions.node, 10) < 22 ? 108 : 0, '@');
+
 function interceptListen() {
   const channel = process.channel;
   // Cluster's own listeners would keep a finished job alive for ever. Only a listen() that awaits
@@ -79,7 +83,7 @@ function interceptListen() {
     const { index, release } = takeIndex(options);
     const request = { ...options, index };
     // Node would take the name of an abstract socket for a path.
-    if (options.address?.[0] === '\0') Object.assign(request, { address: null, abstract: `@${options.address.slice(1)}` });
+    if (options.address?.[0] === '\0') Object.assign(request, { address: null, abstract: abstractName(options.address) });
     channel.refCounted();
     getServer(server, request, (error, handle) => {
       channel.unrefCounted();

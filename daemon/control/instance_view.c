@@ -52,6 +52,16 @@ static void write_lag(struct buf *out, const struct process *process)
     member_bool(out, "blocked", unanswered >= (int64_t)BLOCKED_AFTER_MS * 1000);
 }
 
+static void write_requests(struct buf *out, const struct request_counts *counts)
+{
+    if (counts->requests == 0)
+        return;
+    member_int(out, "requests", counts->requests);
+    member_int(out, "client_errors", counts->client_errors);
+    member_int(out, "server_errors", counts->server_errors);
+    member_int(out, "request_time", counts->time);
+}
+
 static void write_process(struct buf *out, const struct instance *instance, const struct view *view)
 {
     const struct process *process = instance->process;
@@ -67,6 +77,8 @@ static void write_process(struct buf *out, const struct instance *instance, cons
             member_int(out, "cpu_time", view->figures.cpu_ms);
     }
     write_ports(out, instance);
+    if (view->usage)
+        write_requests(out, &process->relayed);
     if (view->usage && process_has_event_loop(process))
         write_lag(out, process);
     if (view->detail && process->worker)

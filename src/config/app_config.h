@@ -77,6 +77,7 @@ struct app_config {
     const char *listen;
     bool socket_activation;
     bool proxy_protocol;
+    const json_t *trusted_proxies;
     bool agent;
     enum balance balance;
 

@@ -71,6 +71,8 @@ const struct app_option app_options[] = {
      .help = "pass that socket to the app, as systemd does"},
     {SETTING(proxy_protocol, BOOL), .flags = "proxy-protocol",
      .help = "begin relayed connections with a PROXY header"},
+    {SETTING(trusted_proxies, NAMES), .flags = "trusted-proxies", .argument = "RANGES",
+     .help = "remote proxies whose X-Forwarded headers the relay keeps"},
     {SETTING(balance, CHOICE), .flags = "balance", .argument = "auto|ip_hash|connection|cookie",
      .fallback = "auto", .help = "how requests are dealt to instances"},
     {SETTING(agent, BOOL), .flags = "agent", .fallback = "true",

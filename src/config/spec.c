@@ -1,6 +1,7 @@
 /* From an app as written to a spec. */
 #include "src/config/app_config.h"
 
+#include "src/base/ip_range.h"
 #include "src/base/text.h"
 #include "src/config/convert.h"
 #include "src/os/path.h"
@@ -181,6 +182,15 @@ static void check_combinations(struct normalizer *normalizer)
         (!json_get_str(spec, "listen") || json_get_bool(spec, "socket_activation", false)))
         add_error(normalizer, "balance",
                   "cookie needs listen, without socket_activation, since the relay sets it");
+    size_t i;
+    const json_t *range;
+    json_array_foreach (json_object_get(spec, "trusted_proxies"), i, range) {
+        if (ip_range_is_valid(json_string_value(range)))
+            continue;
+        AUTO_FREE char *text = xasprintf("\"%s\" is not an address, or a range such as 10.0.0.0/8",
+                                         json_string_value(range));
+        add_error(normalizer, "trusted_proxies", text);
+    }
     if (json_get_str(spec, "schedule") && json_get_str(spec, "cron_restart"))
         add_error(normalizer, "schedule", "it cannot be combined with cron_restart");
 }

@@ -23,7 +23,11 @@ static bool use_address(int fd, const char *path, bool binding)
             return false;
         length = snprintf(address.sun_path, room, "/proc/self/fd/%d/%s", folder, path_name(path));
     }
-    if (length >= room) {
+    /* A name of the full length is padded with NULs, which are written as in /proc/net/unix. */
+    bool padded = *path == '@' && length == room;
+    for (size_t last = room - 1; padded && last > 0 && path[last] == '@'; last--)
+        address.sun_path[last] = '\0';
+    if (length >= room && !padded) {
         errno = ENAMETOOLONG;
         return false;
     }

@@ -69,6 +69,10 @@ same_as_node() {
     same_as_node 'port 0'
 }
 
+@test "an abstract socket" {
+    same_as_node abstract
+}
+
 @test "a socket with a path" {
     same_as_node path
 }

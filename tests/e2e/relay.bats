@@ -93,3 +93,21 @@ END
     start_web app.py --listen "127.0.0.1:$PORT" --proxy-protocol --health-check /health
     assert_equal "$(curl -sS "$URL")" ok
 }
+
+counted() {
+    [[ $(pm metrics | awk '/^pm_requests_total/ { sum += $2 } END { print sum }') == "$1" ]]
+}
+
+@test "metrics count the relayed requests" {
+    start_python
+    curl -sS "$URL?[1-6]"
+    wait_until counted 6
+}
+
+@test "trusted_proxies takes only addresses and ranges" {
+    start_python --trusted-proxies '10.0.0.0/8, fd00::1'
+    assert_all_serve
+    run pm start app.py --name other --trusted-proxies balancer
+    ((status != 0))
+    assert_contains "$output" '"balancer" is not an address'
+}

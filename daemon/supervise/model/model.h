@@ -4,6 +4,7 @@
 #include "daemon/decisions/lifecycle.h"
 #include "daemon/decisions/reload.h"
 #include "daemon/decisions/role.h"
+#include "daemon/helpers/relay/counts.h"
 #include "daemon/loop/loop.h"
 #include "daemon/proc/ports.h"
 #include "daemon/supervise/model/release.h"
@@ -53,6 +54,7 @@ struct process {
     struct ports ports;
     struct sample *sample;
     struct stop *stop;
+    struct request_counts relayed;
     bool serving;         /* it is given connections */
     uint64_t routes_hash; /* of the last routes that a relay was sent */
 };

@@ -49,6 +49,18 @@ static void on_relay_drained(struct instance *relay, const json_t *message)
     apply_to_port(relay, json_get_int(message, "drained", 0), INPUT_DRAINED);
 }
 
+static void on_relay_counts(struct instance *relay, const json_t *message)
+{
+    struct instance *holder = private_port_holder(json_get_int(message, "counts", 0));
+    if (holder && holder->app == relay->app)
+        holder->process->relayed = (struct request_counts){
+            .requests = json_get_int(message, "requests", 0),
+            .client_errors = json_get_int(message, "client_errors", 0),
+            .server_errors = json_get_int(message, "server_errors", 0),
+            .time = json_get_int(message, "time", 0),
+        };
+}
+
 /* Only a message that has a route is parsed, so an app's other messages cost next to nothing. */
 static const struct route {
     enum program sender;
@@ -62,6 +74,7 @@ static const struct route {
     {PROGRAM_APP, "\"ready\"", CHANNEL_MAX_MESSAGE, on_ready},
     {PROGRAM_APP, "{\"topic\":\"log4js:", CHANNEL_MAX_MESSAGE, on_log4js},
     {PROGRAM_RELAY, "{\"streaming\"", CHANNEL_MAX_MESSAGE, on_relay_streaming},
+    {PROGRAM_RELAY, "{\"counts\"", CHANNEL_MAX_MESSAGE, on_relay_counts},
     {PROGRAM_RELAY, "{\"drained\"", CHANNEL_MAX_MESSAGE, on_relay_drained},
 };
 

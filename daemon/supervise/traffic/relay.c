@@ -33,6 +33,8 @@ static json_t *make_routes(const struct app *app, const struct instance *relay)
             xasprintf("pm_instance_%04x", (uint16_t)text_hash(config->name, strlen(config->name)));
         json_put_str(routes, "cookie", name);
     }
+    if (config->trusted_proxies)
+        json_object_set_new(routes, "trusted", json_deep_copy(config->trusted_proxies));
     return routes;
 }
 
