@@ -1,4 +1,4 @@
-// The agent's entry, loaded before the app. Apps outlive `pm update`, so a later daemon must still
+// The agent's entry in a cluster worker. Apps outlive `pm update`, so a later daemon must still
 // understand this copy's messages, and every file is loaded now: an upgrade may replace it later.
 'use strict';
 

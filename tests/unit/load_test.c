@@ -18,6 +18,16 @@ static void a_silent_worker_is_waited_for_less_and_less(UNUSED void **state)
     assert_int_equal(waited, FAIR_SHARE_BLOCKED_US);
 }
 
+static void connections_are_moved_only_for_a_spread_that_is_uneven(UNUSED void **state)
+{
+    assert_int_equal(fair_share_of_open(64, 32, 4), 16);
+    assert_int_equal(fair_share_of_open(64, 18, 4), 0);
+    assert_int_equal(fair_share_of_open(2, 2, 2), 1);
+    assert_int_equal(fair_share_of_open(1, 1, 4), 0);
+    assert_int_equal(fair_share_of_open(10000, 10000, 1), 0);
+    assert_int_equal(fair_share_of_open(0, 0, 0), 0);
+}
+
 static int instance_for(uint64_t client, int count)
 {
     int best = 0;
@@ -43,6 +53,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_silent_worker_is_waited_for_less_and_less),
+        cmocka_unit_test(connections_are_moved_only_for_a_spread_that_is_uneven),
         cmocka_unit_test(hashing_is_even_and_a_lost_instance_moves_only_its_own_clients),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
