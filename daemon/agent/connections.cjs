@@ -39,7 +39,7 @@ function onResponseFinish({ request, response, socket }) {
   const connection = socket[CONNECTION];
   if (!connection) return;
   connection.finished++;
-  const credentials = request.headers.authorization;
+  const credentials = request.headers?.authorization;
   if (response._last || (credentials && /^(ntlm|negotiate)\b/i.test(credentials)))
     connection.pinned = true;
   if (!request.complete) {
@@ -94,9 +94,10 @@ function track(server) {
   const event = typeof server.setSecureContext === 'function' ? 'secureConnection' : 'connection';
   server.on(event, onConnection);
   server.on('session', onSession);
-  server.once('close', () => {
+  server.on('close', function forget() {
+    if (server.listening) return;
     servers.delete(server);
-    server.off(event, onConnection).off('session', onSession);
+    server.off(event, onConnection).off('session', onSession).off('close', forget);
   });
 }
 

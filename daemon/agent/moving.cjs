@@ -63,6 +63,11 @@ function markIdle(connection) {
   state.idle = native.markIdle(state.fd);
 }
 
+function markAllIdle() {
+  for (const { connection } of byDescriptor.values())
+    if (connection.isBetweenRequests) markIdle(connection);
+}
+
 function onOpened(connection, server) {
   const { socket } = connection;
   const handle = socket._handle;
@@ -192,8 +197,7 @@ function addQueue(server, listener) {
 function configure(queue, { allowed, takes, gives }) {
   Object.assign(queue, { allowed, takes, gives });
   native.configure(queue.number, takes, gives);
-  for (const { connection } of byDescriptor.values())
-    if (connection.isBetweenRequests) markIdle(connection);
+  markAllIdle();
 }
 
 function removeQueue(queue) {
@@ -217,6 +221,8 @@ module.exports = {
     arriving = queue && { handle, queue, adopted: false };
   },
   giveAll() {
+    // Pausing and resuming a socket takes its mark away.
+    markAllIdle();
     const batchSize = Math.min(Math.ceil(byDescriptor.size / 128), BATCH_MAX);
     for (const queue of queues.values()) if (queue.allowed) give(queue, Infinity, batchSize);
   },

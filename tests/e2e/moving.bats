@@ -46,6 +46,12 @@ moving() {
     moving outlasts "$PORT" 400 1 restart app
 }
 
+@test "connections outlast the drain of an instance that was blocked through a takeover" {
+    start_app
+    pm scale app 1
+    moving outlastsTakeover "$PORT"
+}
+
 @test "the agent does not wake an idle instance" {
     start_app
     exec 5<>"/dev/tcp/127.0.0.1/$PORT"

@@ -8,7 +8,7 @@ const { once } = require('node:events');
 const fs = require('node:fs');
 const net = require('node:net');
 const { promisify } = require('node:util');
-const { until } = require('./rpc.js');
+const { call, until } = require('./rpc.js');
 
 const [name, port, ...rest] = process.argv.slice(2);
 const pm = (...words) => promisify(execFile)('pm', words);
@@ -36,9 +36,9 @@ async function open(count, header) {
 const askAll = (sockets) => Promise.all(sockets.map((socket) => ask(socket)));
 
 // Blocks the instance that has the first socket. Returns its pid and its other sockets.
-async function block(sockets) {
+async function block(sockets, path = '/block') {
     const [first, ...others] = sockets;
-    const answer = ask(first, '/block');
+    const answer = ask(first, path);
     const file = () => fs.readdirSync('.').find((entry) => entry.startsWith('blocked.'));
     await until(file, () => 'the block');
     const pid = Number(file().split('.')[1]);
@@ -77,6 +77,22 @@ const cases = {
         for (let i = 0; i < 300; i++) await ask(free);
         await unblock();
         for (const [word] of await Promise.all(words)) assert.strictEqual(word, 'spoilt');
+    },
+
+    // The daemon that tells the instance to drain has never heard from it.
+    async outlastsTakeover() {
+        const sockets = await open(16);
+        const { pid, unblock } = await block(sockets, '/block-only');
+        await pm('update');
+        const reload = pm('reload', 'app');
+        await until(async () => (await call('list', { usage: false }))[0].pid !== pid, () => 'the successor');
+        const successor = (await call('list', { usage: false }))[0].pid;
+        // So that the old instance is the only one that could take them.
+        process.kill(successor, 'SIGSTOP');
+        await unblock();
+        await reload;
+        process.kill(successor, 'SIGCONT');
+        assert((await askAll(sockets)).every((answerer) => answerer === successor));
     },
 
     // All outlast the command, and end up evenly on this many instances.

@@ -92,8 +92,8 @@ static napi_value start(const struct call *call)
     napi_create_reference(call->env, call->arguments[0], 1, &queued_callback);
     napi_create_reference(call->env, call->arguments[1], 1, &given_callback);
     queues_start(loop, on_queued);
-    if (!streams_start(loop, on_given) || !watchdog_start())
-        napi_throw_error(call->env, NULL, "cannot start the watchdog");
+    if (!streams_start(loop, on_given))
+        napi_throw_error(call->env, NULL, "cannot watch connections");
     return NULL;
 }
 
@@ -116,7 +116,11 @@ static napi_value set_end(const struct call *call)
 
 static napi_value configure(const struct call *call)
 {
-    queue_configure(int_at(call, 0), bool_at(call, 1), bool_at(call, 2));
+    static bool has_watchdog;
+    bool gives = bool_at(call, 2);
+    queue_configure(int_at(call, 0), bool_at(call, 1), gives);
+    /* An only instance has no use for the thread. */
+    has_watchdog = has_watchdog || (gives && watchdog_start());
     return NULL;
 }
 

@@ -75,7 +75,8 @@ static void *watch(void *unused)
 bool watchdog_start(void)
 {
     pthread_getcpuclockid(pthread_self(), &loop_cpu_clock);
-    loop_stat = open("/proc/thread-self/stat", O_RDONLY | O_CLOEXEC);
+    if (loop_stat < 0)
+        loop_stat = open("/proc/thread-self/stat", O_RDONLY | O_CLOEXEC);
     /* The app's signals are not for this thread. */
     sigset_t all, before;
     sigfillset(&all);
