@@ -39,7 +39,8 @@ function keep(state) {
 // Whatever the app or Node does to a connection that has gone must not reach the client.
 function makeGuard(base) {
   const guard = Object.create(base);
-  const writes = Object.getOwnPropertyNames(Object.getPrototypeOf(base)).filter((name) => /^write(v|Buffer|\w+String)$/.test(name));
+  const streamMethods = Object.getOwnPropertyNames(Object.getPrototypeOf(base));
+  const writes = streamMethods.filter((name) => /^write(v|Buffer|\w+String)$/.test(name));
   for (const name of [...writes, 'shutdown', 'readStart', 'readStop'])
     guard[name] = function (a, b, c) {
       return keep(this[STATE]) ? base[name].call(this, a, b, c) : -constants.errno.EPIPE;

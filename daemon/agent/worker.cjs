@@ -83,7 +83,8 @@ function interceptListen() {
     const { index, release } = takeIndex(options);
     const request = { ...options, index };
     // Node would take the name of an abstract socket for a path.
-    if (options.address?.[0] === '\0') Object.assign(request, { address: null, abstract: abstractName(options.address) });
+    if (options.address?.[0] === '\0')
+      Object.assign(request, { address: null, abstract: abstractName(options.address) });
     channel.refCounted();
     getServer(server, request, (error, handle) => {
       channel.unrefCounted();
@@ -113,7 +114,8 @@ function install(send) {
   function onMessage(message, handle) {
     const queue = servers.get(message.queue)?.queue;
     if (message.ping) {
-      const answer = () => send({ pong: message.ping, closed: connections.counts.closed, open: moving.count(), agent });
+      const answer = () =>
+        send({ pong: message.ping, closed: connections.counts.closed, open: moving.count(), agent });
       // After the next poll, so that a request that is already here has had its turn.
       setImmediate(() => setImmediate(answer));
     } else if (message.lend) {

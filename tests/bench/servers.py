@@ -43,7 +43,7 @@ class NodePrimary(Manager):
     def serve(self, program, instances):
         port = web.free_port()
         self.env["PORT"] = str(port)
-        self.primary = self.spawn("node", APPS / "../../fixtures/node_primary.js", program, instances)
+        self.primary = self.spawn("node", APPS / "primary.js", program, instances)
         web.wait_for_instances(port, instances)
         return port
 

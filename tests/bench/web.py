@@ -4,6 +4,7 @@ import random
 import re
 import socket
 import subprocess
+from pathlib import Path
 from contextlib import suppress
 from http.client import HTTPConnection
 
@@ -62,13 +63,18 @@ def wait_for_instances(port, count):
     processes.wait_until(all_answer)
 
 
-def wrk(port, seconds, new_connections=False, connections=32, path="/"):
+def wrk(port, seconds, new_connections=False, connections=32, path="/", connect_seconds=0):
     """The requests that were answered, and how many a second. Any failure is an error."""
-    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "10s"]
+    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds + connect_seconds}s"]
+    command += ["--timeout", "10s", f"http://127.0.0.1:{port}{path}"]
     if new_connections:
         command += ["-H", "Connection: close"]
-    output = subprocess.check_output([*command, f"http://127.0.0.1:{port}{path}"], text=True)
+    if connect_seconds:
+        script = Path(__file__).with_name("connect_first.lua")
+        command += ["-s", script, "--", str(connections), str(connect_seconds * 1000)]
+    output = subprocess.check_output(command, text=True)
     if "Socket errors" in output or "Non-2xx" in output:
         raise RuntimeError(output)
     total = re.search(r"(\d+) requests in", output)[1]
-    return int(total), float(re.search(r"Requests/sec:\s*(\S+)", output)[1])
+    rate = float(re.search(r"Requests/sec:\s*(\S+)", output)[1])
+    return int(total), rate * (seconds + connect_seconds) / seconds

@@ -17,10 +17,10 @@ def measure(bench):
         def record(row, value):
             bench.record(row, kind.name, value, baseline=NodePrimary.name)
 
-        def load(label, connections):
+        def load(label, connections, **options):
             everything = processes.started_by_us()
             before = processes.cpu_seconds(everything)
-            total, rate = web.wrk(port, seconds, connections=connections)
+            total, rate = web.wrk(port, seconds, connections=connections, **options)
             cpu = processes.cpu_seconds(everything) - before
             record(f"{label}: requests a second", rate)
             record(f"{label}: CPU a request (µs)", cpu * 1e6 / total)
@@ -35,7 +35,7 @@ def measure(bench):
             load("64 connections", 64)
             with held_open(port, many):
                 load(f"64 beside {many:,} idle", 64)
-            load(f"{many:,} connections", many)
+            load(f"{many:,} connections", many, connect_seconds=3)
 
 
 def held_open(port, count):
