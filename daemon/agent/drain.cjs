@@ -12,6 +12,9 @@ const IDLE_TICKS = 30;
 const SILENT_TICKS = 100;
 // The time that the app's signal handler has to say goodbye on a stream.
 const GOODBYE_MS = 1000;
+// For afterSlowRequests(): what counts as slow, and the time that is kept for the drain itself.
+const SLOW_MS = 250;
+const LAST_DRAIN_MS = 1000;
 
 const { uptime } = process;
 const clock = () => uptime() * 1000;
@@ -75,7 +78,7 @@ function drain(message, send, mover) {
   // A server counts connections in their TLS handshake too.
   const hasHandshakes = () =>
     [...connections.servers].reduce((sum, server) => sum + server._connections, 0) >
-    connections.all.size;
+    [...connections.all].filter(({ socket }) => !socket.destroyed).length;
 
   function check() {
     const now = clock();
@@ -127,4 +130,25 @@ function drain(message, send, mover) {
   setImmediate(check);
 }
 
-module.exports = { drain };
+// For an app that nobody stands in for. While it drains, new clients wait, so it goes on serving them
+// for as long as it has slow requests, such as long polls. Then it calls back with the time left.
+function afterSlowRequests(timeout, then) {
+  const began = clock();
+  const latest = began + timeout - LAST_DRAIN_MS;
+  const open = () =>
+    [...connections.all]
+      .filter((connection) => stateOf(connection) === 'request')
+      .map((connection) => ({ connection, finished: connection.finished }));
+  const isStillOpen = ({ connection, finished }) =>
+    connections.all.has(connection) && connection.finished === finished && stateOf(connection) === 'request';
+
+  (function awaitAll(requests, since) {
+    const now = clock();
+    const left = requests.filter(isStillOpen);
+    if (now >= latest || (left.length === 0 && now - since < SLOW_MS)) then(timeout - (now - began));
+    else if (left.length === 0) awaitAll(open(), now);
+    else setTimeout(awaitAll, TICK_MS, left, since).unref();
+  })(open(), began);
+}
+
+module.exports = { afterSlowRequests, drain };

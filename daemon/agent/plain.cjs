@@ -15,10 +15,11 @@ function install(inherited) {
   const { Server } = require('net');
   const { setImmediate, setInterval, clearInterval } = require('timers');
   const { track } = require('./connections.cjs');
-  const { drain } = require('./drain.cjs');
+  const { afterSlowRequests, drain } = require('./drain.cjs');
   const moving = require('./moving.cjs');
+  const { send } = require('./send.cjs');
 
-  const { channel, send: processSend, disconnect } = process;
+  const { channel, disconnect } = process;
   const listen = Server.prototype._listen2;
   const listeners = new Map(); // by address: { server, handle, close, held, queue }
   const postponed = [];
@@ -27,14 +28,6 @@ function install(inherited) {
   let holding = true;
   let draining = false;
   let hasLoadedMoving = false;
-
-  function send(fields, handle) {
-    if (!process.connected) return;
-    processSend.call(process, Object.assign({ cmd: 'NODE_PM' }, fields), handle, () => {});
-    // Node would hold back the app's messages until this came, and throw if it came twice, as it
-    // could from a daemon that is killed. So the daemon sends none.
-    if (handle) process.emit('internalMessage', { cmd: 'NODE_HANDLE_ACK' });
-  }
 
   function release(address) {
     if (!draining && process.connected) send({ act: 'release', address, serial: ++releases });
@@ -150,9 +143,15 @@ function install(inherited) {
     handle.close = () => clearInterval(keepAlive);
   }
 
-  function beginDrain(message) {
+  // `message.moves` says that another process will follow.
+  function onDrain(message) {
     draining = true;
     holding = false;
+    if (!message.moves) return beginDrain(message);
+    afterSlowRequests(message.timeout, (timeout) => beginDrain(Object.assign(message, { timeout })));
+  }
+
+  function beginDrain(message) {
     listeners.forEach(stopAccepting);
     for (const { queue } of listeners.values())
       if (queue) moving.configure(queue, { allowed: queue.allowed && message.moves, takes: false, gives: false });
@@ -177,7 +176,7 @@ function install(inherited) {
     else if (message.end) setQueueEnd(message, handle);
     else if (message.released) noteConfirmed(message.released);
     else if (message.expired) closeInherited(message.expired);
-    else if (message.drain && !draining) beginDrain(message);
+    else if (message.drain && !draining) onDrain(message);
   });
 }
 

@@ -6,13 +6,8 @@
 const flagAt = process.execArgv.findIndex((arg) => arg.endsWith('/preload.cjs'));
 if (flagAt > 0) process.execArgv.splice(flagAt - 1, 2);
 
-const processSend = process.send;
-function send(fields, handle) {
-  if (process.connected) processSend.call(process, { cmd: 'NODE_PM', ...fields }, handle, () => {});
-}
-
 // Worker threads load this too, and have no channel.
 if (require('worker_threads').isMainThread && require('cluster').isWorker)
-  require('./worker.cjs').install(send);
+  require('./worker.cjs').install();
 
 for (const file in require.cache) if (file.startsWith(`${__dirname}/`)) delete require.cache[file];

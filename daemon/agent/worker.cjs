@@ -3,8 +3,10 @@
 
 const cluster = require('cluster');
 const net = require('net');
+const { constants } = require('os');
 const { setImmediate } = require('timers');
 const connections = require('./connections.cjs');
+const { send } = require('./send.cjs');
 const moving = require('./moving.cjs');
 const { drain } = require('./drain.cjs');
 
@@ -71,6 +73,16 @@ function takeIndex({ address, port, addressType }) {
 const abstractName = (address) =>
   `@${address.slice(1)}`.padEnd(parseInt(process.versions.node, 10) < 22 ? 108 : 0, '@');
 
+// This Node may have a capability that the daemon lacks. The daemon then listens on its socket.
+function bindForDaemon({ address, port, addressType, flags, index }) {
+  const handle = net._createServerHandle(address, port, addressType, undefined, flags);
+  if (typeof handle === 'number') return false;
+  const bound = handle.getsockname({}) === 0;
+  if (bound) send({ act: 'bound', address, port, index }, handle, () => handle.close());
+  else handle.close();
+  return bound;
+}
+
 function interceptListen() {
   const channel = process.channel;
   // Cluster's own listeners would keep a finished job alive for ever. Only a listen() that awaits
@@ -87,13 +99,19 @@ function interceptListen() {
       Object.assign(request, { address: null, abstract: abstractName(options.address) });
     channel.refCounted();
     getServer(server, request, (error, handle) => {
+      const isDenied = error === -constants.errno.EACCES && server instanceof net.Server && options.port > 0;
+      if (isDenied && bindForDaemon(request)) getServer(server, request, onAnswer);
+      else onAnswer(error, handle);
+    });
+
+    function onAnswer(error, handle) {
       channel.unrefCounted();
       if (error) release();
       else afterClose(handle, release);
       if (!error && typeof handle.listen === 'function') register(replyKey, server, handle);
       if (error && ownListens.has(server)) return ownListens.get(server)();
       callback(error, handle);
-    });
+    }
   };
 
   // With reusePort a worker would bind a socket of its own, whose waiting connections are lost when
@@ -107,7 +125,7 @@ function interceptListen() {
   };
 }
 
-function install(send) {
+function install() {
   const agent = moving.load(send) ?? 'full';
   interceptListen();
 

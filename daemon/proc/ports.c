@@ -6,6 +6,7 @@
 #include "src/os/file.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/rtnetlink.h>
@@ -208,6 +209,22 @@ bool ports_include(const struct ports *ports, int port)
         const struct listening *socket = find(ports->inodes.items[i]);
         if (socket &&
             (port ? socket->protocol == IPPROTO_TCP && socket->port == port : socket->port))
+            return true;
+    }
+    return false;
+}
+
+bool ports_may_hide(const struct tree *tree, int port)
+{
+    const struct listening *socket = sockets;
+    while (socket && (socket->protocol != IPPROTO_TCP || socket->port != port))
+        socket = socket->hh.next;
+    AUTO_INTLIST struct intlist pids = {0};
+    if (socket)
+        tree_add_pids(tree, &pids);
+    for (size_t i = 0; i < pids.count; i++) {
+        AUTO_FREE char *descriptors = xasprintf("/proc/%d/fd", pids.items[i]);
+        if (access(descriptors, R_OK) < 0 && errno == EACCES)
             return true;
     }
     return false;

@@ -23,6 +23,11 @@ void ports_free(struct ports *ports);
 void ports_add_labels(const struct ports *ports, struct strlist *labels);
 /* Whether it listens on this TCP port or, for 0, on any TCP or UDP port. */
 bool ports_include(const struct ports *ports, int port);
+/*
+ * Whether this TCP port is open, and the tree has a process whose descriptors may not be read, as
+ * after `setcap`.
+ */
+bool ports_may_hide(const struct tree *tree, int port);
 /* Its lowest TCP port, or 0. */
 int ports_first_tcp(const struct ports *ports);
 

@@ -4,9 +4,9 @@ import random
 import re
 import socket
 import subprocess
-from pathlib import Path
 from contextlib import suppress
 from http.client import HTTPConnection
+from pathlib import Path
 
 import processes
 

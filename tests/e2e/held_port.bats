@@ -61,6 +61,8 @@ socket_inode() {
     background pm restart web
     restart=$!
     wait_until field_is web status stopping
+    # A slow request keeps no other client waiting.
+    assert_equal "$(get)" "$old"
     touch answer-now
     wait "$request" "$restart"
     assert_equal "$(cat answer)" "$old"

@@ -110,6 +110,8 @@ void worker_handle_message(struct worker *worker, const json_t *message)
         if (worker->agent == AGENT_UNKNOWN)
             channel_ping(worker->channel);
         hooks->listening(worker->owner);
+    } else if (text_equal(act, "bound")) {
+        queries_take_socket(worker, message);
     } else if (text_equal(act, "moved")) {
         spread_review_soon(worker->cluster);
     } else if (text_equal(act, "streaming")) {

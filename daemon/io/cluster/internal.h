@@ -106,6 +106,8 @@ void member_remove(struct member *member);
 
 /* queries.c */
 void queries_add(struct worker *worker, const json_t *message);
+/* A socket that the worker has bound where the daemon may not. Its query for it follows. */
+void queries_take_socket(struct worker *worker, const json_t *message);
 void queries_forget(struct worker *worker);
 /* Appends each open one to the array. */
 void queries_save(const struct worker *worker, json_t *saved);

@@ -4,10 +4,13 @@
  */
 #include "daemon/io/cluster/internal.h"
 #include "src/os/clock.h"
+#include "src/os/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <utlist.h>
 
 #define LISTENERS_MAX 256
@@ -36,10 +39,29 @@ static const char *address_of(const json_t *message)
     return abstract ? abstract : json_get_str(message, "address");
 }
 
-static void enqueue(struct worker *worker, const json_t *message)
+static bool is_udp(const json_t *message)
+{
+    return json_is_string(json_object_get(message, "addressType"));
+}
+
+static char *name_of(const json_t *message)
 {
     const char *address = address_of(message);
-    bool udp = json_is_string(json_object_get(message, "addressType"));
+    return xasprintf("%s %" PRId64 " %" PRId64 " %s", is_udp(message) ? "udp" : "tcp",
+                     json_get_int(message, "port", 0), json_get_int(message, "index", 0),
+                     address ? address : "");
+}
+
+static bool has_room(const struct cluster *cluster)
+{
+    const struct listener *listener;
+    int count;
+    DL_COUNT(cluster->listeners, listener, count);
+    return count < LISTENERS_MAX;
+}
+
+static void enqueue(struct worker *worker, const json_t *message)
+{
     AUTO_BUF struct buf text = {0};
     json_write(&text, message);
     struct query *query = xmalloc(sizeof *query);
@@ -47,10 +69,8 @@ static void enqueue(struct worker *worker, const json_t *message)
         .worker = worker,
         .message = json_incref((json_t *)message),
         .size = text.length,
-        .name = xasprintf("%s %" PRId64 " %" PRId64 " %s", udp ? "udp" : "tcp",
-                          json_get_int(message, "port", 0), json_get_int(message, "index", 0),
-                          address ? address : ""),
-        .udp = udp,
+        .name = name_of(message),
+        .udp = is_udp(message),
     };
     DL_APPEND(worker->cluster->queries, query);
 }
@@ -176,13 +196,11 @@ static void advance(void *data)
             return;
         }
         const struct query *query = cluster->queries;
-        struct listener *known = listener_by_query(cluster, query->name), *counted;
-        int count;
-        DL_COUNT(cluster->listeners, counted, count);
+        struct listener *known = listener_by_query(cluster, query->name);
         /* A descriptor's number means nothing outside the worker. */
         if (json_get_int(query->message, "fd", -1) >= 0)
             answer_first(cluster, NULL, -ENOTSUP);
-        else if (!known && count >= LISTENERS_MAX)
+        else if (!known && !has_room(cluster))
             answer_first(cluster, NULL, -EMFILE);
         /* Apps often delete their socket's file before they listen, and so delete the live one. */
         else if (known && known->socket.file.inode <= 0)
@@ -210,6 +228,20 @@ void queries_add(struct worker *worker, const json_t *message)
     advance(worker->cluster);
     if (worker->cluster->queries)
         worker->cluster->hooks->changed(worker->owner);
+}
+
+void queries_take_socket(struct worker *worker, const json_t *message)
+{
+    struct cluster *cluster = worker->cluster;
+    AUTO_FREE char *name = name_of(message);
+    int fd = channel_copy_descriptor(worker->channel);
+    if (listener_by_query(cluster, name) || !has_room(cluster) || listen(fd, SOMAXCONN) < 0 ||
+        !listen_socket_is_tcp_listener(fd) || fcntl(fd, F_SETFL, O_NONBLOCK) < 0) {
+        fd_close(&fd);
+        return;
+    }
+    listener_add(cluster, (struct listen_socket){.fd = fd}, name, false);
+    cluster->hooks->changed(worker->owner);
 }
 
 void queries_forget(struct worker *worker)

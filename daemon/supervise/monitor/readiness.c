@@ -42,7 +42,8 @@ static bool poll_some(UNUSED void *data)
         watched.keys.items[watched.kept++] = key;
         watched.youngest = MAX(watched.youngest, instance->life.run.started_at);
         ports_scan(&process->ports, &process->tree);
-        if (ports_include(&process->ports, process->private_port))
+        if (ports_include(&process->ports, process->private_port) ||
+            (process->private_port > 0 && ports_may_hide(&process->tree, process->private_port)))
             instance_apply(instance, INPUT_LISTENING);
         if (loop_slice_is_over())
             return false;

@@ -17,7 +17,7 @@ static void on_cluster_message(struct instance *instance, const json_t *message)
 
 static void on_agent_socket(struct instance *instance, const json_t *message)
 {
-    held_ports_handle_message(instance, json_object_get(message, "msg"));
+    on_cluster_message(instance, json_object_get(message, "msg"));
 }
 
 static void on_ready(struct instance *instance, UNUSED const json_t *message)

@@ -16,7 +16,7 @@
 
 #define ADDRESS_MAX 128
 /* After so many short runs in a row, clients are better refused than kept waiting. */
-#define CRASH_LOOP_RUNS 2
+#define CRASH_LOOP_RUNS 5
 
 static const char *const queue_ends[] = {"send", "receive"};
 

@@ -36,3 +36,17 @@ setup() {
         wait_until grep -q app:two "$PM_HOME/apps.jsonl"'
     assert_contains "$(<said)" 'No space left on device'
 }
+
+@test "a Node with a capability serves port 80 as a cluster, and behind the relay" {
+    mkdir bin
+    cp "$(realpath "$(command -v node)")" bin/node
+    setcap cap_net_bind_service=+ep bin/node || skip "needs file capabilities"
+    PATH=$SCRATCH/bin:$PATH unshare --net bash -ec '
+        ip link set lo up
+        trap "as_user pm kill" EXIT
+        as_user pm start "$FIXTURES/pid_server.js" --name web -i 2 --port 80 --min-uptime 100
+        as_user pm reload web
+        curl -sf http://127.0.0.1:80/
+        as_user pm start "$FIXTURES/pid_server.js" --name relayed --listen 8080 --listen-timeout 10s
+        curl -sf http://127.0.0.1:8080/'
+}
