@@ -74,6 +74,10 @@ enum verdict exchange_begin(struct relay *relay, struct connection *connection,
         buf_add(&exchange->copy, head->all.start, head->all.length);
     else
         headers_forward(&exchange->copy, head, connection->origin.host, connection->origin.trusted);
+    exchange->hides_close = !head->keep_alive && !head->upgrade && !exchange->exclusive &&
+                            !connection->pinned && !relay->cookie &&
+                            headers_remove_close(&exchange->copy, head);
+    exchange->keep_alive |= exchange->hides_close;
     peer_consume(&connection->client, head->all.length);
     if (connection->link)
         link_count_request(connection->link, true);
@@ -168,7 +172,8 @@ static enum verdict finish(struct relay *relay, struct connection *connection)
         link_release(relay, link, &connection->own);
         connection->link = NULL;
     }
-    return leave(relay, connection, CONNECTION_BETWEEN);
+    return leave(relay, connection,
+                 connection->exchange.hides_close ? CONNECTION_CLOSING : CONNECTION_BETWEEN);
 }
 
 /* Returns how many of the received bytes are still to be passed on as they are. */
@@ -184,9 +189,12 @@ static size_t begin_response(struct relay *relay, struct connection *connection,
         span_starts_with(http_find_field(head, "content-type"), "text/event-stream");
     if (exchange->streaming)
         link_count_request(link, false);
-    if (!relay->cookie || connection->choice.index == link->backend->index)
+    if (exchange->hides_close)
+        headers_add_close(&connection->client.unsent, head);
+    else if (relay->cookie && connection->choice.index != link->backend->index)
+        headers_set_cookie(&connection->client.unsent, head, relay->cookie, link->backend->index);
+    else
         return head->all.length;
-    headers_set_cookie(&connection->client.unsent, head, relay->cookie, link->backend->index);
     peer_consume(&link->peer, head->all.length);
     return 0;
 }

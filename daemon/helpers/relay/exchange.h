@@ -27,6 +27,7 @@ struct exchange {
     bool is_connect;
     bool exclusive; /* its link is not to serve another client afterwards */
     bool keep_alive;
+    bool hides_close; /* the client closes after it, but the link is kept for others */
     bool half_closed; /* the backend has been told that the client has finished */
     bool responding;  /* the head of the final response has passed */
     bool streaming;

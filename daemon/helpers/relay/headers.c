@@ -123,3 +123,25 @@ void headers_set_cookie(struct buf *out, const struct http_head *head, const cha
     buf_printf(out, "Set-Cookie: %s=%" PRId64 "; Path=/; HttpOnly; SameSite=Lax\r\n", name, index);
     buf_add(out, head->fields.start, head->fields.length);
 }
+
+bool headers_remove_close(struct buf *copy, const struct http_head *head)
+{
+    static const char version[] = "HTTP/1.1\r\n", line[] = "\nConnection: close\r";
+    size_t start_line = head->all.length - head->fields.length;
+    char *found = memmem(copy->data, copy->length, line, strlen(line));
+    if (!found || !memmem(head->all.start, start_line, version, strlen(version)))
+        return false;
+    copy->length -= strlen(line);
+    memmove(found, found + strlen(line), copy->data + copy->length - found + 1);
+    return true;
+}
+
+void headers_add_close(struct buf *out, const struct http_head *head)
+{
+    add_start_line(out, head);
+    struct http_field field;
+    for (struct span rest = head->fields; http_next_field(&rest, &field);)
+        if (!http_field_is(&field, "connection") && !http_field_is(&field, "keep-alive"))
+            buf_add(out, field.line.start, field.line.length);
+    buf_add_str(out, "Connection: close\r\n\r\n");
+}

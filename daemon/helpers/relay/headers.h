@@ -21,3 +21,10 @@ int64_t headers_read_cookie(const struct http_head *head, const char *name);
 /* Appends the head of a response, with the cookie added. */
 void headers_set_cookie(struct buf *out, const struct http_head *head, const char *name,
                         int64_t index);
+/*
+ * Takes a lone "Connection: close" out of `copy`, the copy of an HTTP/1.1 request's head. False if
+ * it has none.
+ */
+bool headers_remove_close(struct buf *copy, const struct http_head *head);
+/* Appends a response's head, changed to say that the connection closes. */
+void headers_add_close(struct buf *out, const struct http_head *head);
