@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct channel_hooks channel_hooks = {on_message, on_answer, ignore, commit,
                                                        ignore};
-    static const struct cluster_hooks cluster_hooks = {ignore, ignore, ignore, ignore};
+    static const struct cluster_hooks cluster_hooks = {ignore, ignore, ignore, ignore, ignore};
     static const struct app_config config = {.umask = -1};
     int ends[2];
     socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends);

@@ -1,8 +1,8 @@
 /* The instances that connections can go to, and the choice among them. */
 #pragma once
 
-#include "daemon/helpers/relay/counts.h"
 #include "src/base/json.h"
+#include "src/proto/request_counts.h"
 
 #include <uthash.h>
 

@@ -4,10 +4,10 @@
 #include "daemon/decisions/lifecycle.h"
 #include "daemon/decisions/reload.h"
 #include "daemon/decisions/role.h"
-#include "daemon/helpers/relay/counts.h"
 #include "daemon/loop/loop.h"
 #include "daemon/proc/ports.h"
 #include "daemon/supervise/model/release.h"
+#include "src/proto/request_counts.h"
 
 #include <utlist.h>
 
