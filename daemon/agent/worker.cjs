@@ -76,11 +76,9 @@ const abstractName = (address) =>
 // This Node may have a capability that the daemon lacks. The daemon then listens on its socket.
 function bindForDaemon({ address, port, addressType, flags, index }) {
   const handle = net._createServerHandle(address, port, addressType, undefined, flags);
-  if (typeof handle === 'number') return false;
-  const bound = handle.getsockname({}) === 0;
-  if (bound) send({ act: 'bound', address, port, index }, handle, () => handle.close());
-  else handle.close();
-  return bound;
+  if (typeof handle === 'number') return;
+  if (handle.getsockname({}) !== 0) handle.close();
+  else send({ act: 'bound', address, port, index }, handle, () => handle.close());
 }
 
 function interceptListen() {
@@ -100,8 +98,10 @@ function interceptListen() {
     channel.refCounted();
     getServer(server, request, (error, handle) => {
       const isDenied = error === -constants.errno.EACCES && server instanceof net.Server && options.port > 0;
-      if (isDenied && bindForDaemon(request)) getServer(server, request, onAnswer);
-      else onAnswer(error, handle);
+      if (!isDenied) return onAnswer(error, handle);
+      // If this fails, another worker may just have done it.
+      bindForDaemon(request);
+      getServer(server, request, onAnswer);
     });
 
     function onAnswer(error, handle) {

@@ -25,7 +25,7 @@ END
     # By then the unread answers have filled the queue.
     wait_until -t 60 rounds_reach $(($(wc -l <rounds) + 50))
     load_stop
-    jq -e '.ok >= 50' <<<"$LOAD_REPORT"
+    load_run "http://127.0.0.1:$port/" --new-connections --requests 50 | jq -e '.ok >= 50 and .failed == 0'
     field_is noisy status online
     field_is noisy restarts 0
     assert_equal "$(daemon_pid)" "$daemon"

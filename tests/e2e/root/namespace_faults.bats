@@ -41,6 +41,7 @@ setup() {
     mkdir bin
     cp "$(realpath "$(command -v node)")" bin/node
     setcap cap_net_bind_service=+ep bin/node || skip "needs file capabilities"
+    if findmnt -no OPTIONS -T . | grep -q nosuid; then skip "needs a folder without nosuid"; fi
     PATH=$SCRATCH/bin:$PATH unshare --net bash -ec '
         ip link set lo up
         trap "as_user pm kill" EXIT
