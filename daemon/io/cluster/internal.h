@@ -85,6 +85,7 @@ struct cluster {
     int64_t closed_in_window;
     struct timer *flood_timer;
     int64_t spread_review_at;
+    int spread_retries;
     struct timer *spread_timer;
     struct timer *share_timer;
     struct query *queries;

@@ -9,7 +9,13 @@
 #include <utlist.h>
 
 #define REVIEW_AFTER_MS 200
-#define ANSWERS_WITHIN_MS 50
+#define ANSWERS_POLL_MS 50
+#define ANSWERS_WITHIN_MS 1000
+/* A busy worker may miss its share. But connections that are never idle must not keep us awake. */
+#define RETRIES 10
+#define RETRY_AFTER_MS 500
+
+static void count_connections(void *data);
 
 static bool has_answered(const struct worker *worker)
 {
@@ -19,15 +25,23 @@ static bool has_answered(const struct worker *worker)
 
 static void set_shares(void *data)
 {
-    const struct cluster *cluster = data;
+    struct cluster *cluster = data;
     int64_t total = 0, most = 0, count = 0;
+    int64_t longest_silence_us = -1;
     struct worker *worker;
     DL_FOREACH (cluster->workers, worker) {
+        if (worker->in_rotation)
+            longest_silence_us = MAX(longest_silence_us, channel_unanswered_us(worker->channel));
         if (has_answered(worker)) {
             total += worker->open;
             most = MAX(most, worker->open);
             count++;
         }
+    }
+    bool any_silent = longest_silence_us >= 0;
+    if (any_silent && longest_silence_us / 1000 < ANSWERS_WITHIN_MS) {
+        timer_set(&cluster->share_timer, clock_steady_ms() + ANSWERS_POLL_MS, set_shares, cluster);
+        return;
     }
     int64_t share = fair_share_of_open(total, most, count);
     char line[64];
@@ -35,6 +49,9 @@ static void set_shares(void *data)
     DL_FOREACH (cluster->workers, worker)
         if (share > 0 && has_answered(worker))
             channel_send(worker->channel, line, -1);
+    if ((share > 0 || any_silent) && !cluster->spread_timer && cluster->spread_retries-- > 0)
+        timer_set(&cluster->spread_timer, clock_steady_ms() + RETRY_AFTER_MS, count_connections,
+                  cluster);
 }
 
 static void count_connections(void *data)
@@ -44,7 +61,7 @@ static void count_connections(void *data)
     DL_FOREACH (cluster->workers, worker)
         if (worker->in_rotation)
             channel_ping(worker->channel);
-    timer_set(&cluster->share_timer, clock_steady_ms() + ANSWERS_WITHIN_MS, set_shares, cluster);
+    timer_set(&cluster->share_timer, clock_steady_ms() + ANSWERS_POLL_MS, set_shares, cluster);
 }
 
 void spread_review_soon(struct cluster *cluster)
@@ -52,6 +69,7 @@ void spread_review_soon(struct cluster *cluster)
     int64_t now = clock_steady_ms();
     if (cluster->balance != BALANCE_AUTO || now < cluster->spread_review_at)
         return;
+    cluster->spread_retries = RETRIES;
     cluster->spread_review_at = now + REVIEW_AFTER_MS;
     timer_set(&cluster->spread_timer, cluster->spread_review_at, count_connections, cluster);
 }
